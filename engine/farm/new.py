@@ -1,0 +1,37 @@
+"""Makes cluster folders."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from engine.model.base import Refusal
+from engine.model.folder import Folder
+
+DATABASE = """\
+# A cluster of this machine alone. `pse check` checks an edit, which takes effect in seconds.
+configuration_data PSE_PARTITIONS    main
+configuration_data PSE_LOADSERVERS   {host}
+configuration_data PSE_SERVICEPORT   6666
+configuration_data PSE_UPDATE_PERIOD 10
+
+main PSE_MEMBERS {host}
+"""
+
+
+def this_host() -> str:
+    return re.sub(r"[^\w-]", "-", os.uname().nodename.partition(".")[0])
+
+
+def refuse_existing(folder: Folder) -> None:
+    for path in (folder.database, folder.site, folder.store):
+        if path.exists():
+            raise Refusal(f"{path} exists already, and was left as it is; choose another folder")
+
+
+def create(folder: Folder) -> None:
+    folder.sensors.mkdir(parents=True, exist_ok=True)
+    # Whole or not at all: two first commands may make the personal cluster at once.
+    draft = folder.root / f".cluster.db.{os.getpid()}"
+    draft.write_text(DATABASE.format(host=this_host()))
+    draft.replace(folder.database)

@@ -1,0 +1,1 @@
+"""The head: the scheduler's services behind the door, and the sessions that reach it."""

@@ -1,0 +1,5 @@
+from engine.runtime.hub import Service
+
+
+class LoadServer(Service):
+    pass

@@ -1,0 +1,1 @@
+"""What crosses the wire: rows, requests and agent messages, a file for each subject."""

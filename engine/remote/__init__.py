@@ -1,0 +1,1 @@
+"""Links between machines: certificates, and mutual TLS."""

@@ -1,0 +1,48 @@
+"""The system's users and groups."""
+
+from __future__ import annotations
+
+import grp
+import os
+import pwd
+from typing import Any
+
+from engine.model.base import Caller
+
+
+def groups_of(user: str) -> tuple[str, ...]:
+    """With the primary group; none for an unknown user."""
+    try:
+        gids = os.getgrouplist(user, pwd.getpwnam(user).pw_gid)
+    except (KeyError, ValueError):
+        return ()
+    return tuple(map(_group_name, gids))
+
+
+def identify(uid: int, gid: int) -> Caller:
+    """A uid without an account, as in a container, goes by its number."""
+    try:
+        account = pwd.getpwuid(uid)
+    except KeyError:
+        return Caller(str(uid), uid, gid, (_group_name(gid),))
+    return Caller(account.pw_name, uid, account.pw_gid, groups_of(account.pw_name))
+
+
+def own_caller() -> Caller:
+    me = identify(os.getuid(), os.getgid())
+    return Caller(me.user, me.uid, me.gid, me.groups, manager=True)
+
+
+def run_as(caller: Caller) -> dict[str, Any]:
+    """Arguments for `subprocess` that give the child the caller's rights and no more."""
+    if caller.uid == os.getuid():
+        return {}
+    groups = os.getgrouplist(caller.user, caller.gid)
+    return {"user": caller.uid, "group": caller.gid, "extra_groups": groups}
+
+
+def _group_name(gid: int) -> str:
+    try:
+        return grp.getgrgid(gid).gr_name
+    except KeyError:
+        return str(gid)

@@ -1,0 +1,94 @@
+"""The one way in: every request is authorised, screened, handled and recorded here."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, cast
+
+from msgspec.structs import replace
+
+from engine.model.base import Caller, Change, Refusal, Request
+from engine.model.job_requests import JobAction, Outcome, OwnJobRequest
+from engine.runtime.events import Events
+from engine.runtime.service import Part, settled
+from engine.runtime.tables import Tables
+
+T = TypeVar("T")
+
+# Sees a change before its handler does, and returns it, perhaps altered, or refuses it.
+Gate = Callable[[Caller, Any], Awaitable[Any]]
+
+UNAUTHORIZED = 15007  # PBS's code
+
+
+class Door:
+    def __init__(self, tables: Tables, events: Events, scheduler: str) -> None:
+        self._events = events
+        self._scheduler = scheduler
+        self._handlers: dict[type[Any], Callable[[Caller, Any], Any]] = {}
+        self._unchecked: set[type[Any]] = set()
+        self.kinds: dict[str, type[Request[Any]]] = {}
+        self.gates: dict[type[Any], Gate] = {}
+        # The user of the job or array with an id, or None if there is none. A job manager that
+        # knows more jobs than the table holds puts its own here.
+        self.owner: Callable[[str], str | None] = lambda id: (
+            job.user if (job := tables.jobs.rows.get(id)) else None
+        )
+
+    def add(self, part: Part, checks_rights: bool) -> None:
+        for kind, handler in part.handlers():
+            if issubclass(kind, Request):
+                self._handlers[kind] = handler
+                self.kinds[kind.__name__] = kind
+                if not checks_rights:
+                    self._unchecked.add(kind)
+
+    def kind(self, name: str) -> type[Request[Any]]:
+        if name not in self.kinds:
+            raise Refusal(f"{name} is not supported on this {self._scheduler} cluster")
+        return self.kinds[name]
+
+    def can(self, caller: Caller) -> frozenset[str]:
+        """What is worth offering to this caller."""
+        return frozenset(
+            name
+            for name, kind in self.kinds.items()
+            if (caller.manager or kind.rights != "manager")
+            and not (caller.read_only and issubclass(kind, Change))
+        )
+
+    async def ask(self, caller: Caller, request: Request[T]) -> T:
+        kind = self.kind(type(request).__name__)
+        if caller.read_only and isinstance(request, Change):
+            raise Refusal("this connection is read-only")
+        if caller.manager or kind.rights == "anyone" or kind in self._unchecked:
+            return await self._handle(caller, request)
+        if isinstance(request, JobAction):
+            return cast(T, await self._act_on_own(caller, request))
+        if isinstance(request, OwnJobRequest):
+            objection = self._objection(caller, request.id)
+        else:
+            objection = f"only a manager may do that, and {caller.user} is not one"
+        if objection:
+            raise Refusal(objection, UNAUTHORIZED)
+        return await self._handle(caller, request)
+
+    def _objection(self, caller: Caller, id: str) -> str:
+        owner = self.owner(id)
+        if owner is None:
+            return f"there is no job {id}"
+        return "" if owner == caller.user else f"job {id} belongs to {owner}"
+
+    async def _act_on_own(self, caller: Caller, action: JobAction) -> list[Outcome]:
+        objections = {id: self._objection(caller, id) for id in action.ids}
+        own = tuple(id for id, objection in objections.items() if not objection)
+        outcomes = await self._handle(caller, replace(action, ids=own)) if own else []
+        return outcomes + [Outcome(id, text) for id, text in objections.items() if text]
+
+    async def _handle(self, caller: Caller, request: Request[T]) -> T:
+        if gate := self.gates.get(type(request)):
+            request = await gate(caller, request)
+        reply: T = await settled(self._handlers[type(request)](caller, request))
+        if isinstance(request, Change) and (summary := request.summary(reply)):
+            self._events.record(caller, summary, request.subject(reply))
+        return reply

@@ -1,0 +1,5 @@
+from engine.runtime.hub import Hub, Service
+
+
+def services(hub: Hub) -> list[Service]:
+    return []

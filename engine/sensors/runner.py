@@ -1,0 +1,5 @@
+from engine.runtime.agent import Duty
+
+
+class SensorRunner(Duty):
+    pass
