@@ -1,0 +1,1 @@
+"""Each module's `run()` yields results; `python -m benchmarks [NAME...]` prints them."""
