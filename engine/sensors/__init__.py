@@ -1,0 +1,1 @@
+"""RESS: sensors, the resources that they report, and what jobs require of those."""

@@ -1,0 +1,1 @@
+"""Node requests, PBS scripts, and the mapping of MPI processes to hosts."""
