@@ -1,0 +1,1 @@
+"""PBS's objects (hooks, nodes, queues, resources, the server) and the language to manage them."""
