@@ -125,6 +125,7 @@ class Wait(Request[list[Job]], frozen=True):
     """Answered once the jobs have ended, with their rows. No ids means all of the caller's."""
 
     ids: tuple[str, ...] = ()
+    since: float | None = None  # with no ids, also those that have ended since then
 
 
 class JobHistory(Request[list[Job]], frozen=True):
