@@ -6,6 +6,9 @@ from typing import ClassVar, Literal
 
 from engine.model.base import Record, Row
 
+# A resource's name and its hosts, in whatever order they were written.
+Pool = tuple[str, frozenset[str]]
+
 
 class Holder(Record, frozen=True):
     job: str
@@ -39,6 +42,10 @@ class Resource(Row, frozen=True):
     @property
     def key(self) -> str:
         return f"{self.name}@{' '.join(self.hosts)}"
+
+    @property
+    def pool(self) -> Pool:
+        return self.name, frozenset(self.hosts)
 
 
 class Sensor(Row, frozen=True):
