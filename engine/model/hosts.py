@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from engine.model.base import Change, Link, Record, Request, Row
+from engine.model.partitions import Setting
 
 
 class Host(Row, frozen=True):
@@ -20,6 +21,7 @@ class Host(Row, frozen=True):
     drained: bool = False
     reason: str = ""
     origin: str = ""  # who made it, if not cluster.db
+    settings: tuple[Setting, ...] = ()  # what qmgr or a hook has set, and who did
     condition: str = ""  # another scheduler's word for a state that we have none for
     # The load server's.
     silent: bool = True

@@ -61,3 +61,5 @@ class Inspect(Request[list[PbsObject]], frozen=True):
 
     kind: Kind
     name: str = ""
+    # Only what a directive can set again, with a list as one pair for each item.
+    definition: bool = False

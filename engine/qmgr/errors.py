@@ -38,6 +38,14 @@ class Error(Enum):
         return Refusal(f"{self.text} {about}" if about else self.text, self.code)
 
 
+UNKNOWN = {
+    "queue": Error.UNKNOWN_QUEUE,
+    "node": Error.UNKNOWN_NODE,
+    "resource": Error.UNKNOWN_RESOURCE,
+}
+EXISTS = {"queue": Error.QUEUE_EXISTS, "node": Error.NODE_EXISTS, "resource": Error.DUPLICATE}
+
+
 def hook_error(text: str) -> Refusal:
     """Lines after the first are ours: a cause that PBS would not have told."""
     return Refusal(text, HOOK_ERROR)

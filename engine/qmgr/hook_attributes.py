@@ -62,7 +62,8 @@ def listed(hook: Hook) -> tuple[tuple[str, str], ...]:
 
 def changed(hook: Hook, verb: Verb, assignments: Sequence[Assignment]) -> Hook:
     """PBS reads a directive from the right, which decides whose error is the one told."""
-    for assignment in sorted(reversed(assignments), key=_turn):
+    from_the_right = assignments[::-1]
+    for assignment in sorted(from_the_right, key=_turn):
         name = assignment.attribute.lower()
         if name not in (*PLAIN, "type", "event", "fail_action"):
             raise hook_error(f"{Error.UNDEFINED.text} - {assignment.attribute}")
@@ -130,8 +131,9 @@ def _plain_value(hook: Hook, name: str, value: str) -> Any:
 
 
 def _integer(text: str) -> int:
-    """What is no number counts as 0. PBS would take `10m` for 10."""
-    return int(text) if re.fullmatch(r"\s*[-+]?[0-9]{1,100}\s*", text) else 0
+    """The leading number or 0, as in PBS; but `10m` and `1:30` are not taken for 10 and 1."""
+    number = re.match(r"\s*([-+]?[0-9]{1,100}+)(?![mhd:])", text, re.IGNORECASE)
+    return int(number[1]) if number else 0
 
 
 def _seconds(name: str, value: str) -> int:

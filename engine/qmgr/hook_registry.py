@@ -161,9 +161,8 @@ async def _fault(request: ImportHook) -> str:
         raise hook_error(f"the file is larger than {CONTENT_LIMIT >> 20} MB")
     suffix = request.suffix if request.config else ".py"
     if suffix and suffix not in CONFIG_SUFFIXES:
-        raise hook_error(
-            f"<input-file> contains an invalid suffix, should be one of: {' '.join(CONFIG_SUFFIXES)}"
-        )
+        choices = " ".join(CONFIG_SUFFIXES)
+        raise hook_error(f"<input-file> contains an invalid suffix, should be one of: {choices}")
     if suffix not in content_check.CHECKED_SUFFIXES:
         return ""
     command = python_module(content_check.__name__, suffix)

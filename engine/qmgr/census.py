@@ -1,0 +1,32 @@
+"""Counts jobs as they change, so that no question about a queue walks the waiting ones."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from engine.model.jobs import ENDED, RUNNING, Job
+from engine.runtime.tables import Table
+
+
+class Census:
+    def __init__(self, jobs: Table[Job]) -> None:
+        self.running: dict[str, Job] = {}
+        self._counts: Counter[tuple[str, str]] = Counter()
+        jobs.listeners.append(self._changed)
+
+    def _changed(self, old: Job | None, new: Job | None) -> None:
+        if old and old.state not in ENDED:
+            self._counts[old.partition, old.state] -= old.tasks
+            self.running.pop(old.id, None)
+        if new and new.state not in ENDED:
+            self._counts[new.partition, new.state] += new.tasks
+            if new.state in RUNNING:
+                self.running[new.id] = new
+
+    def states(self, partition: str | None = None) -> Counter[str]:
+        """Waiting and running jobs by state: of one partition, or of all."""
+        found: Counter[str] = Counter()
+        for (name, state), count in self._counts.items():
+            if partition in (None, name):
+                found[state] += count
+        return found
