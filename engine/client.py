@@ -73,6 +73,13 @@ class SocketTransport:
     def lost(self, cause: str) -> Disconnected:
         return Disconnected(f"lost the link to the head: {cause}")
 
+    def notice(self, kind: type[T]) -> T:
+        """What the other end says unasked, before any call."""
+        while not (arrived := list(self.receive())):
+            pass
+        notice: T = arrived[0].decoded(kind)
+        return notice
+
     def close(self) -> None:
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)  # wakes a thread that is in `receive`

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -24,10 +25,11 @@ def connected(args: argparse.Namespace) -> Iterator[Client]:
         yield client
 
 
-def folder_farm(args: argparse.Namespace) -> farm.FolderFarm:
-    found = farm.locate(args.farm)
+def folder_farm(args: argparse.Namespace, default: str | None = None) -> farm.FolderFarm:
+    """For a command that needs the cluster's folder. Over SSH, the command is run there."""
+    found = farm.locate(args.farm or os.environ.get("PSE_FARM") or default)
     if not isinstance(found, farm.FolderFarm):
-        raise Refusal(f"this needs a cluster folder, not {found.label}; name one with --farm")
+        found.become(args.argv)
     return found
 
 

@@ -92,7 +92,7 @@ def main(argv: list[str], prefix: str = "pse ") -> int:
             return int(own_main(rest, farm))
         parser = argparse.ArgumentParser(prefix + name, allow_abbrev=False)
         prepare(parser, name)
-        parser.set_defaults(farm=farm)
+        parser.set_defaults(farm=farm, argv=[name, *rest])
         return int(module_of(name).run(parser.parse_args(rest)))
     except BrokenPipeError:
         raise

@@ -25,6 +25,10 @@ def locate(value: str | None = None) -> Farm:
         from engine.farm.site import SiteFarm
 
         return SiteFarm("slurm" if value == "slurm" else "pbs")
+    if value.startswith("ssh://"):
+        from engine.farm.ssh import SshFarm
+
+        return SshFarm(value)
     return FolderFarm(Folder(os.path.expanduser(value)))
 
 

@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-from engine.client import Client
+from typing import NoReturn
+
+from engine.client import Client, Login, Transport
+from engine.model.base import Refusal
 from engine.model.folder import Folder
 
 
 class Farm:
     label: str  # which cluster this is, for the header and `pse status`
     folder: Folder | None = None
+    login: Login | None = None  # set by `open` where jobs do not start as this process would
+
+    def open(self) -> Transport:
+        """Raises `Disconnected`, saying what to do, if nothing answers."""
+        raise NotImplementedError
 
     def connect(self, read_only: bool = False) -> Client:
-        """For a command. Raises `Disconnected`, saying what to do, if nothing answers."""
-        raise NotImplementedError
+        """For a command."""
+        return Client(self.open(), read_only, self.login)
 
     def attach(self, read_only: bool = False) -> Client:
         """For the console, also to reconnect: daemons that are not running are run in-process."""
         return self.connect(read_only)
+
+    def become(self, arguments: list[str]) -> NoReturn:
+        """Runs a command that needs the cluster's folder where that folder is."""
+        raise Refusal(f"this needs a cluster folder, not {self.label}; name one with --farm")
 
     @property
     def can_keep(self) -> bool:

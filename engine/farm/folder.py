@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from engine.client import Client, Disconnected, SocketTransport
+from engine.client import Client, Disconnected, SocketTransport, Transport
 from engine.farm.base import Farm
 from engine.model.base import Refusal
 from engine.model.folder import Folder
+from engine.model.links import Whereabouts
 from engine.wire import unix
 
 if TYPE_CHECKING:
     from engine.head.embedded import Embedded
 
-START_SECONDS = 60
+START_SECONDS = 30
 
 
 class NotRunning(Disconnected):
@@ -29,41 +33,77 @@ class FolderFarm(Farm):
         self.label = str(folder.root)
         self._embedded: Embedded | None = None
         self._attached = False
+        self._hopped = False
 
-    def connect(self, read_only: bool = False) -> Client:
-        return self.knock(read_only)
+    def open(self) -> Transport:
+        with suppress(NotRunning):
+            return self.door()
+        for transport, whereabouts in self.members():
+            return self._through(transport, whereabouts)
+        return self.door()
 
-    def knock(self, read_only: bool = False) -> Client:
-        """Connects if the daemons are running, and never starts them."""
+    def door(self) -> SocketTransport:
+        """The head's, if it runs on this machine."""
         try:
-            return Client(SocketTransport(unix.connect(self.folder.door)), read_only)
+            return SocketTransport(unix.connect(self.folder.door))
         except PermissionError as error:
             raise Disconnected(f"the daemons of {self.label} serve another user") from error
         except OSError as error:
             self._require_folder()
             raise NotRunning(f"{self.label} is not running; start it with `pse up`") from error
 
+    def knock(self, read_only: bool = False) -> Client:
+        """Connects to the head on this machine, and never starts it."""
+        return Client(self.door(), read_only)
+
+    def members(self) -> Iterator[tuple[SocketTransport, Whereabouts]]:
+        """The daemons on this machine that are not the head."""
+        for path in sorted(self.folder.doors.glob("*.member")):
+            with suppress(OSError, Disconnected):
+                transport = SocketTransport(unix.connect(path))
+                yield transport, transport.notice(Whereabouts)
+
+    def _through(self, member: SocketTransport, whereabouts: Whereabouts) -> Transport:
+        """A job's calls go through its agent. People prove who they are to the head, by SSH."""
+        from engine.farm.ssh import SshFarm
+
+        if whereabouts.head and "PSE_JOB_ID" in os.environ:
+            return member
+        member.close()
+        # The console waits for a head. Commands can have the hosts' load from a standby.
+        if not whereabouts.head and not self._attached:
+            with suppress(OSError):
+                return SocketTransport(unix.connect(self.folder.standby_door(whereabouts.host)))
+        url = whereabouts.head or ("" if self._attached else whereabouts.standby)
+        if not url:
+            raise Disconnected(f"{whereabouts.host} has {whereabouts.state}")
+        far = SshFarm(url, may_prompt=not self._hopped)
+        self._hopped = True
+        transport, self.login = far.open(), far.login
+        return transport
+
     def attach(self, read_only: bool = False) -> Client:
         """Only the first time: a console never undoes `pse down`. Read-only never starts one."""
         first, self._attached = not self._attached, True
         try:
-            return self.knock(read_only)
+            return Client(FolderFarm.open(self), read_only, self.login)
         except NotRunning:
             if read_only or not first:
                 raise
-        return self._embed(read_only)
+        return self._embed()
 
-    def _embed(self, read_only: bool) -> Client:
-        from engine.head import daemon
+    def _embed(self) -> Client:
+        from engine.head.daemon import AlreadyRunning, run_first_head
         from engine.head.embedded import Embedded
 
         try:
-            self._embedded = Embedded(lambda ready: daemon.run(self.folder, "", ready))
-        except daemon.AlreadyRunning:
-            return self._await_door(read_only)
+            self._embedded = Embedded(lambda ready: run_first_head(self.folder, ready))
+        except AlreadyRunning:
+            self.up()
+            return self.connect()
         except OSError as error:
             raise Refusal(f"cannot run the daemons of {self.label}: {error}") from error
-        return Client(self._embedded.transport(), read_only)
+        return Client(self._embedded.transport())
 
     @property
     def can_keep(self) -> bool:
@@ -78,35 +118,37 @@ class FolderFarm(Farm):
 
     def up(self, host: str = "") -> None:
         """Starts the daemons in the background, unless they run, and returns once they answer."""
+        self._require_folder()
+        deadline = time.monotonic() + START_SECONDS
+        # Daemons that hold the lock but do not answer are just starting, or just stopping.
+        while not self._start(host) and not self._answers():
+            if time.monotonic() > deadline:
+                raise Refusal(f"the daemons of {self.label} hold its lock but do not answer")
+
+    def _start(self, host: str) -> bool:
         import subprocess
 
         from engine.runtime.helpers import python_module
 
-        self._require_folder()
-        starter = subprocess.run(
+        said = subprocess.run(
             python_module("engine.head", str(self.folder.root), host),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
             errors="replace",
             cwd="/",
             start_new_session=True,
-        )
-        if not starter.stdout.endswith("ready\n"):
-            raise Refusal(starter.stdout.strip() or "the daemons ended before they were ready")
-        self._await_door().close()
+        ).stdout.strip()
+        verdict = said.rpartition("\n")[2]
+        if verdict not in ("ready", "running"):
+            raise Refusal(said or "the daemons ended before they were ready")
+        return verdict == "ready"
 
-    def _await_door(self, read_only: bool = False) -> Client:
-        """Another process may have won the race to start them."""
-        deadline = time.monotonic() + START_SECONDS
-        while True:
-            try:
-                return self.knock(read_only)
-            except NotRunning:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+    def _answers(self) -> bool:
+        with suppress(NotRunning):
+            self.door().close()
+            return True
+        return any(self.members())
 
     def _require_folder(self) -> None:
         if not (self.folder.database.exists() or self.folder.site.exists()):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 
 from engine.model.base import Refusal
 from engine.model.folder import Folder
+from engine.model.machine import this_host
 
 DATABASE = """\
 # A cluster of this machine alone. `pse check` checks an edit, which takes effect in seconds.
@@ -17,10 +17,6 @@ configuration_data PSE_UPDATE_PERIOD 10
 
 main PSE_MEMBERS {host}
 """
-
-
-def this_host() -> str:
-    return re.sub(r"[^\w-]", "-", os.uname().nodename.partition(".")[0])
 
 
 def refuse_existing(folder: Folder) -> None:

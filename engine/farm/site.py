@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
-from engine.client import Client
+from engine.client import Transport
 from engine.farm.base import Farm
-from engine.farm.new import this_host
 from engine.head.embedded import Embedded
 from engine.head.head import Head
 from engine.model.config import Config, Site
+from engine.model.machine import this_host
 from engine.runtime.clock import Clock
 
 
@@ -20,9 +20,9 @@ class SiteFarm(Farm):
         self._config = Config(Site(scheduler=scheduler))
         self._embedded: Embedded | None = None
 
-    def connect(self, read_only: bool = False) -> Client:
+    def open(self) -> Transport:
         self._embedded = self._embedded or Embedded(self._run)
-        return Client(self._embedded.transport(), read_only)
+        return self._embedded.transport()
 
     async def _run(self, ready: Callable[[Head], None]) -> None:
         async with Head(None, self._config, this_host(), Clock()) as head:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 from engine.head.front import Front
 from engine.head.session import Session
-from engine.runtime.accounts import identify
+from engine.model.base import Caller
+from engine.runtime.accounts import door_mode, identify
 from engine.runtime.hub import Service
 from engine.wire import unix
 from engine.wire.connection import Connection
@@ -19,43 +20,54 @@ CONNECTIONS_PER_USER = 2_000
 
 
 class Doorway(Service):
-    def __init__(self, front: Front) -> None:
+    def __init__(self, front: Front, path: Path) -> None:
         super().__init__(front.hub)
         self.front = front
         self.visitors: set[Visitor] = set()
         self.visits: Counter[int] = Counter()
+        self._path = path
 
     async def start(self) -> None:
-        # Daemons that cannot become another user serve their own user alone.
-        listener = unix.listen(self.hub.folder.door, 0o666 if os.getuid() == 0 else 0o600)
-        loop = asyncio.get_running_loop()
-        self._server = await loop.create_unix_server(
-            partial(Visitor, self), sock=listener, backlog=CONNECTIONS_PER_USER
+        self._server = await asyncio.get_running_loop().create_unix_server(
+            partial(Visitor, self, None),
+            sock=unix.listen(self._path, door_mode()),
+            backlog=CONNECTIONS_PER_USER,
         )
+
+    def visit(self, transport: asyncio.Transport, caller: Caller) -> None:
+        """Takes over a connection whose caller is known already."""
+        visitor = Visitor(self, caller)
+        transport.set_protocol(visitor)
+        visitor.connection_made(transport)
 
     async def stop(self) -> None:
         self._server.close()
-        self.hub.folder.door.unlink(missing_ok=True)
-        await asyncio.sleep(0.01)  # lets the answer to `Shutdown` out
+        self._path.unlink(missing_ok=True)
+        for visitor in self.visitors:
+            visitor.transport.pause_reading()
+
+    def hang_up(self) -> None:
+        """The last thing that a head does, so that `pse down` can wait for it."""
         for visitor in list(self.visitors):
             visitor.transport.abort()
-        await asyncio.sleep(0)
 
 
 class Visitor(Connection):
-    def __init__(self, doorway: Doorway) -> None:
+    def __init__(self, doorway: Doorway, caller: Caller | None) -> None:
         super().__init__(REQUEST_LIMIT)
         self._doorway = doorway
+        self._caller = caller
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         doorway = self._doorway
-        _, self._uid, gid = unix.peer(transport.get_extra_info("socket"))
-        caller = partial(doorway.front.authorise, identify(self._uid, gid))
-        self._session = Session(doorway.hub, caller, self._answer)
+        caller = self._caller or identify(*unix.peer(transport.get_extra_info("socket"))[1:])
+        self._uid = caller.uid
+        self._session = Session(doorway.hub, partial(doorway.front.authorise, caller), self._answer)
         doorway.visitors.add(self)
         doorway.visits[self._uid] += 1
-        served = os.getuid() == 0 or self._uid in (0, os.getuid())
+        own = doorway.hub.caller.uid
+        served = own == 0 or self._uid in (0, own)
         if not served or doorway.visits[self._uid] > CONNECTIONS_PER_USER:
             self.transport.abort()
 
@@ -72,4 +84,4 @@ class Visitor(Connection):
         # Waiting first keeps a stalled reader's answers from piling up as bytes.
         while not self.writable.is_set():
             await self.writable.wait()
-        self.send(frame)
+        self.write(frame)

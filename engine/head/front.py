@@ -30,8 +30,12 @@ from engine.runtime.tables import Table
 
 
 class Front(Service):
+    def __init__(self, hub: Hub, role: str = "head") -> None:
+        super().__init__(hub)
+        self._role = role
+
     async def start(self) -> None:
-        self.hub.tables.daemons.put(Daemon("head", self.hub.host, os.getpid(), "up"))
+        self.hub.tables.daemons.put(Daemon(self._role, self.hub.host, os.getpid(), "up"))
 
     def authorise(self, identity: Caller, read_only: bool) -> Caller:
         hub = self.hub
@@ -39,7 +43,8 @@ class Front(Service):
         manager = identity.uid in (0, hub.caller.uid) or not names.isdisjoint(
             (*hub.config.site.managers, *hub.extra_managers)
         )
-        return replace(identity, manager=hub.may_manage(identity, manager), read_only=read_only)
+        manager = not identity.agent and hub.may_manage(identity, manager)
+        return replace(identity, manager=manager, read_only=read_only or identity.read_only)
 
     @handles(Hello)
     def hello(self, caller: Caller, request: Hello) -> Welcome:

@@ -90,3 +90,4 @@ class Caller(Record, frozen=True):
     read_only: bool = False
     hook: str = ""  # set, with `hook_run`, while a hook commits
     hook_run: str = ""
+    agent: str = ""  # the host whose agent vouches for this caller, from inside a job there

@@ -19,12 +19,20 @@ class Folder:
         self.doors = self.state / "doors"
         self.door = self.doors / "head.sock"
         self.keys = self.state / "keys"
+        # Names this machine, in a folder that was made from a host key and follows the head's.
+        self.member = self.state / "member"
         # `qmgr` and `qsub`, for the PATH of hooks and jobs.
         self.bin = self.state / "bin"
 
     def machine(self, host: str) -> Path:
         """What one machine keeps for itself, since several may share the folder."""
         return self.state / "hosts" / host
+
+    def member_door(self, host: str) -> Path:
+        return self.doors / f"{host[:60]}.member"
+
+    def standby_door(self, host: str) -> Path:
+        return self.doors / f"{host[:60]}.standby"
 
     def make_state(self) -> None:
         """The modes are set outright: other users' jobs and commands pass through these."""

@@ -33,6 +33,11 @@ def own_caller() -> Caller:
     return Caller(me.user, me.uid, me.gid, me.groups, manager=True)
 
 
+def door_mode() -> int:
+    """Daemons that cannot become another user serve their own user alone."""
+    return 0o666 if os.getuid() == 0 else 0o600
+
+
 def run_as(caller: Caller) -> dict[str, Any]:
     """Arguments for `subprocess` that give the child the caller's rights and no more."""
     if caller.uid == os.getuid():

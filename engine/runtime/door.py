@@ -23,6 +23,7 @@ UNAUTHORIZED = 15007  # PBS's code
 
 class Door:
     def __init__(self, tables: Tables, events: Events, scheduler: str) -> None:
+        self._jobs = tables.jobs.rows
         self._events = events
         self._scheduler = scheduler
         self._handlers: dict[type[Any], Callable[[Caller, Any], Any]] = {}
@@ -32,7 +33,7 @@ class Door:
         # The user of the job or array with an id, or None if there is none. A job manager that
         # knows more jobs than the table holds puts its own here.
         self.owner: Callable[[str], str | None] = lambda id: (
-            job.user if (job := tables.jobs.rows.get(id)) else None
+            job.user if (job := self._jobs.get(id)) else None
         )
 
     def add(self, part: Part, checks_rights: bool) -> None:
@@ -77,7 +78,11 @@ class Door:
         owner = self.owner(id)
         if owner is None:
             return f"there is no job {id}"
-        return "" if owner == caller.user else f"job {id} belongs to {owner}"
+        if owner != caller.user:
+            return f"job {id} belongs to {owner}"
+        if caller.agent and not (id in self._jobs and caller.agent in self._jobs[id].hosts):
+            return f"a job on {caller.agent} reaches only the jobs there, and {id} is not one"
+        return ""
 
     async def _act_on_own(self, caller: Caller, action: JobAction) -> list[Outcome]:
         objections = {id: self._objection(caller, id) for id in action.ids}

@@ -21,11 +21,13 @@ class Exchange:
     def __init__(self) -> None:
         self.peers: dict[str, Peer] = {}  # by the host whose agent is at one end
         self.handlers: dict[type[Message], Callable[[Any], Any]] = {}
+        self.kinds: dict[str, type[Message]] = {}  # by their names on the wire
         self._parts: list[Part] = []
 
     def add(self, part: Part) -> None:
         self._parts.append(part)
         self.handlers.update((k, h) for k, h in part.handlers() if issubclass(k, Message))
+        self.kinds = {kind.__name__: kind for kind in self.handlers}
 
     def join(self, host: str, peer: Peer) -> None:
         self.peers[host] = peer

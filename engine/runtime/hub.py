@@ -42,9 +42,10 @@ class Hub:
         self.may_manage: Callable[[Caller, bool], bool] = lambda caller, manager: manager
 
     def is_here(self, host: str) -> bool:
-        """Whether a host's agent is the one in this process."""
+        """Whether a host's agent is in this process. Local hosts do not move to a standby."""
         settings = self.host_settings.get(host)
-        return host == self.host or bool(settings and settings.local)
+        first = self.host not in self.config.load_servers[1:]
+        return host == self.host or bool(first and settings and settings.local)
 
     @property
     def has_folder(self) -> bool:

@@ -28,7 +28,7 @@ class Connection(asyncio.BufferedProtocol):
     def frame_received(self, frame: Frame) -> None:
         raise NotImplementedError
 
-    def send(self, frame: Frame) -> None:
+    def write(self, frame: Frame) -> None:
         if not self.transport.is_closing():
             self.transport.write(pack(frame))
 

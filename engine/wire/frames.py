@@ -15,6 +15,9 @@ DONE = "done"  # the last answer
 REFUSED = "refused"  # the body is the text and the code
 STOP = "stop"  # from the caller: no more answers, please
 
+# Over SSH, frames begin after this: a shell's start-up files may print before it.
+BRIDGE_MARK = b"\0pse bridge\0"
+
 HEADER = 4
 REQUEST_LIMIT = 16 << 20
 REPLY_LIMIT = 1 << 30
