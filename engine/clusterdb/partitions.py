@@ -63,6 +63,7 @@ class Resolver:
             settings=(*self._member_settings(name), *inherited),
             warnings=tuple(text for _, text in warnings),
             closed=BUILDING_BLOCK if name not in self._offered else "" if members else NO_HOSTS,
+            building_block=name not in self._offered,
         )
 
     def _member_settings(self, name: str) -> Iterator[Setting]:
@@ -71,7 +72,9 @@ class Resolver:
             records.setdefault(line, []).append(entry)
         for line, entries in records.items():
             yield Setting(
-                MEMBERS, hostlist.compress(entries), f"{self._report.file}:{line} ({name})"
+                MEMBERS,
+                " ".join(hostlist.split(hostlist.compress(entries))),
+                f"{self._report.file}:{line} ({name})",
             )
 
     def _cautions(self, name: str) -> Iterator[cautions.Caution]:

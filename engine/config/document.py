@@ -1,4 +1,4 @@
-"""YAML as a tree of text with lines. What a value means depends on its key, so `no` stays a word."""
+"""YAML as a tree of text with lines. A key gives its value a type, so `no` can be a word."""
 
 from __future__ import annotations
 

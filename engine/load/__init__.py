@@ -1,0 +1,1 @@
+"""Load: agents measure and report it, and load servers publish it."""

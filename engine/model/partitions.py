@@ -36,6 +36,7 @@ class Partition(Row, frozen=True):
     default_limit: float | None = None
     max_limit: float | None = None
     origin: str = ""  # who made it, if not cluster.db
+    building_block: bool = False  # PSE_PARTITIONS omits it: it is `closed`, and only for nesting
 
     @property
     def key(self) -> str:
