@@ -104,7 +104,7 @@ CONSTANTS: dict[Kind, dict[str, str]] = {
     "node": {"resv_enable": "True"},
     "resource": {},
 }
-_ENFORCED = {
+ENFORCED = {
     "server": "scheduling managers default_queue log_events comment resources_available "
     "resources_default.walltime resources_max.walltime",
     "queue": "queue_type enabled started acl_user_enable acl_users acl_group_enable acl_groups "
@@ -116,7 +116,7 @@ _ENFORCED = {
 
 def is_enforced(kind: Kind, attribute: str, value: str) -> bool:
     """The others are only stored, for hooks to read and for `print`."""
-    names = _ENFORCED[kind].split()
+    names = ENFORCED[kind].split()
     return (
         attribute in names
         or attribute.partition(".")[0] in names
