@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from engine.model.base import Caller
 from engine.model.hosts import Host
-from engine.model.sensing import RunSensors, SensorList, SensorReport
+from engine.model.sensing import FastAddresses, RunSensors, SensorList, SensorReport
 from engine.runtime.hub import Hub, Service
 from engine.runtime.service import handles
 from engine.sensors.pools import Pools, Source
@@ -52,6 +53,13 @@ class SensorServer(Service):
         source.updated = report.sensor.updated or source.updated
         self._pools.update(source, report.stale, report.resources)
         self.hub.tables.sensors.put(replace(report.sensor, host=host))
+
+    @handles(FastAddresses)
+    def fast_addresses(self, caller: Caller, request: FastAddresses) -> dict[str, str]:
+        known = self.hub.config.hosts
+        return {
+            host: known[host].myri for host in request.hosts if host in known and known[host].myri
+        }
 
     def _host_changed(self, old: Host | None, new: Host | None) -> None:
         if not (old and new) and (host := old or new) and host.name in self._ordered:
