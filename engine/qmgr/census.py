@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from engine.model.jobs import ENDED, RUNNING, Job
 from engine.runtime.tables import Table
@@ -11,22 +11,20 @@ from engine.runtime.tables import Table
 class Census:
     def __init__(self, jobs: Table[Job]) -> None:
         self.running: dict[str, Job] = {}
-        self._counts: Counter[tuple[str, str]] = Counter()
+        self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         jobs.listeners.append(self._changed)
 
     def _changed(self, old: Job | None, new: Job | None) -> None:
         if old and old.state not in ENDED:
-            self._counts[old.partition, old.state] -= old.tasks
+            self._counts[old.partition][old.state] -= old.tasks
             self.running.pop(old.id, None)
         if new and new.state not in ENDED:
-            self._counts[new.partition, new.state] += new.tasks
+            self._counts[new.partition][new.state] += new.tasks
             if new.state in RUNNING:
                 self.running[new.id] = new
 
     def states(self, partition: str | None = None) -> Counter[str]:
         """Waiting and running jobs by state: of one partition, or of all."""
-        found: Counter[str] = Counter()
-        for (name, state), count in self._counts.items():
-            if partition in (None, name):
-                found[state] += count
-        return found
+        return (
+            sum(self._counts.values(), Counter()) if partition is None else self._counts[partition]
+        )

@@ -23,7 +23,7 @@ from engine.store import Shelf
 
 OWN_FIELDS = (*hook_attributes.PLAIN, "events", "fail_action", "imported", "generation")
 CONFIG_SUFFIXES = (".json", ".py", ".txt", ".xml", ".ini")
-NAME = re.compile(r"[A-Za-z][^\s,@=/]{0,199}")
+NAME = re.compile(r"""[A-Za-z][^\s,;@=/"']{0,254}""")
 CONTENT_LIMIT = 4 << 20
 
 
@@ -150,8 +150,8 @@ def _check_name(name: str) -> None:
         )
     if not (NAME.fullmatch(name) and name.isprintable()):
         raise hook_error(
-            "a hook's name begins with a letter, and has at most 200 characters, "
-            "none of them a blank or one of , @ = /"
+            "a hook's name begins with a letter, and has at most 255 characters, "
+            "none of them a blank, a quote or one of , ; @ = /"
         )
 
 

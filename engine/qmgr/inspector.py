@@ -46,14 +46,14 @@ class Inspector:
     def _configured(self, kind: Kind, name: str) -> Attributes:
         hub = self._hub
         if kind == "queue":
-            return queues.configured_attributes(hub.config, name)
+            return queues.configured_attributes(self._overlay, name)
         if kind == "resource":
             flag = schema.RESOURCE_FLAGS.get(name, "")
             return {"type": schema.RESOURCE_TYPES.get(name, "string"), "flag": flag}
         if kind == "server":
             return {
                 "scheduling": "True",
-                "default_queue": queues.configured_default(hub.config).name,
+                "default_queue": self._overlay.default_partition.name,
                 "log_events": str(hub.log.log_events),
             }
         settings, row = hub.host_settings.get(name), hub.tables.hosts.rows.get(name)
@@ -110,7 +110,7 @@ class Inspector:
             row = self._hub.tables.hosts.rows[name]
             memory = {f"{AVAILABLE}mem": f"{row.memory >> 10}kb" if row.memory else ""}
             properties = {AVAILABLE + word: "True" for word in row.properties}
-            found[name] = memory | properties | shared | attributes | _of_pools(pools[name])
+            found[name] = memory | properties | shared | _of_pools(pools[name]) | attributes
             found[name] |= {
                 "ntype": "PBS",
                 "state": _state(row),

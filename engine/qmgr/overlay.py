@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
-from engine.model.base import Record
+from engine.model.base import Record, Refusal
 from engine.model.manage import Kind
+from engine.model.partitions import Partition
 from engine.qmgr import schema
 from engine.runtime.hub import Hub
 from engine.store import Shelf
@@ -25,6 +28,8 @@ UNTOUCHED = Entry()
 class Overlay:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
+        self.partitions: dict[str, Partition] = {}  # as cluster.db has them
+        self.default_partition = Partition("")
         self._shelves = {
             kind: Shelf(hub.store, f"qmgr_{kind}s", Entry) for kind in schema.ATTRIBUTES
         }
@@ -44,11 +49,10 @@ class Overlay:
 
     def is_configured(self, kind: Kind, name: str) -> bool:
         """Whether it would be there without the overlay."""
-        config = self._hub.config
         if kind == "node":
-            return name in config.hosts
+            return name in self._hub.config.hosts
         if kind == "queue":
-            return any(partition.name == name for partition in config.partitions)
+            return name in self.partitions
         return kind == "server" or name in schema.RESOURCE_TYPES
 
     def exists(self, kind: Kind, name: str) -> bool:
@@ -76,10 +80,16 @@ class Overlay:
         found = self.resource_type(resource) or ""
         return found if declared == "resources" else found and "limits"
 
-    def hand_over(self) -> None:
+    def reconfigure(self) -> None:
         """Once cluster.db has what was created, or lacks what was deleted, it decides again."""
+        self.partitions = {partition.name: partition for partition in self._hub.config.partitions}
+        defaults = (partition for partition in self.partitions.values() if partition.default)
+        self.default_partition = next(defaults, Partition(""))
         kinds: tuple[Kind, ...] = ("node", "queue")
-        for kind in kinds:
-            for name, entry in list(self.entries(kind).items()):
-                outdated = "creator" if self.is_configured(kind, name) else "deleter"
-                self.put(kind, name, replace(entry, **{outdated: ""}))
+        with suppress(Refusal):  # on a full disk the edit takes effect all the same
+            for kind in kinds:
+                for name, entry in list(self.entries(kind).items()):
+                    if self.is_configured(kind, name):
+                        self.put(kind, name, replace(entry, creator=""))
+                    else:
+                        self.put(kind, name, replace(entry, deleter=""))

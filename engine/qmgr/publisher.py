@@ -45,7 +45,7 @@ class Publisher:
                 self.remove_host(name)
 
     def partitions(self) -> None:
-        self._hub.tables.partitions.replace_all(queues.partitions(self._hub.config, self._overlay))
+        self._hub.tables.partitions.replace_all(queues.partitions(self._overlay))
 
     def server(self) -> None:
         hub, entry = self._hub, self._overlay.get("server")
@@ -100,23 +100,22 @@ class Publisher:
                 yield name, self._overlay.resource_type(name) or "string", value
 
     def _resources(self, place: str, entry: Entry) -> None:
-        """Where a sensor reports the same pool, the measured value stands."""
+        """A value that is set hides a sensor's for the same pool, until it is unset."""
         table = self._hub.tables.resources
         wanted = {pool.key: pool for pool in self._pools_of(place, entry)}
         for key in self._pools.pop(place, set()) - wanted.keys():
-            if key in table.rows and is_ours(table.rows[key]):
-                table.remove(key)
+            table.remove(key)
         for key, pool in wanted.items():
             old = table.rows.get(key, pool)
-            if is_ours(old):
-                table.put(replace(pool, reserved=old.reserved, holders=old.holders))
+            table.put(replace(pool, reserved=old.reserved, holders=old.holders))
         self._pools[place] = set(wanted)
 
     def _pools_of(self, place: str, entry: Entry) -> Iterator[Resource]:
         for name, kind, value in self._available(entry):
             source = f"{SOURCE} ({entry.origins[AVAILABLE + name]})"
             if kind in values.NUMERIC:
-                yield Resource(name, "number", values.number(kind, value), (place,), source=source)
+                amount = float(values.number(kind, value))
+                yield Resource(name, "number", amount, (place,), source=source)
             elif kind != "boolean":
                 yield Resource(name, "text", value, (place,), source=source)
             elif value == "True":

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from engine.model.config import Config
 from engine.model.manage import Kind
 from engine.model.partitions import Partition, Setting
 from engine.qmgr import schema, values
@@ -17,12 +17,13 @@ ACCESS = {"users": ("acl_user_enable", "acl_users"), "groups": ("acl_group_enabl
 EVERYONE_ELSE = "+"
 
 
-def configured_attributes(config: Config, name: str) -> dict[str, str]:
+def configured_attributes(overlay: Overlay, name: str) -> dict[str, str]:
     """What cluster.db says of a queue; nothing, of a created one."""
-    partition = next((p for p in config.partitions if p.name == name), None)
+    partition = overlay.partitions.get(name)
     if partition is None:
         return {}
-    attributes = {"queue_type": "Execution", "enabled": "True", "started": "True"}
+    enabled = str(not partition.building_block)
+    attributes = {"queue_type": "Execution", "enabled": enabled, "started": "True"}
     for field, (switch, acl) in ACCESS.items():
         if names := getattr(partition, field):
             entries = [f"-{n[1:]}" if n.startswith("!") else n for n in names]
@@ -31,39 +32,56 @@ def configured_attributes(config: Config, name: str) -> dict[str, str]:
     return attributes
 
 
-def configured_default(config: Config) -> Partition:
-    return next((p for p in config.partitions if p.default), Partition(""))
-
-
-def default_queue(config: Config, overlay: Overlay) -> str:
-    return overlay.get("server").attributes.get("default_queue") or configured_default(config).name
-
-
-def partitions(config: Config, overlay: Overlay) -> Iterator[Partition]:
+def partitions(overlay: Overlay) -> Iterator[Partition]:
     """A created queue begins as cluster.db's default partition, without its access rules."""
-    model, default = configured_default(config), default_queue(config, overlay)
-    blank = replace(model, users=(), groups=(), children=(), settings=(), warnings=())
+    model = overlay.default_partition
+    default = overlay.get("server").attributes.get("default_queue", model.name)
+    blank = replace(model, users=(), groups=(), children=(), settings=(), warnings=(), closed="")
     created = [
         replace(blank, name=name, origin=overlay.get("queue", name).creator)
         for name in overlay.created("queue")
     ]
-    nodes = overlay.entries("node")
-    tied = {name: queue for name, e in nodes.items() if (queue := e.attributes.get("queue"))}
-    loose = [name for name in overlay.created("node") if name not in tied]
-    for partition in (*config.partitions, *created):
-        if overlay.get("queue", partition.name).deleter:
-            continue
-        own = [h for h, q in tied.items() if q == partition.name and overlay.exists("node", h)]
-        members = [] if own and partition.origin else list(partition.members)
-        if (partition.origin and not own) or (
-            not partition.origin and partition.name in (default, model.name)
-        ):
-            members += loose
-        members = [h for h in members if h not in tied and not overlay.get("node", h).deleter]
-        row = replace(partition, default=partition.name == default, members=(*members, *own))
-        row = _with_attributes(row, config, overlay)
-        warnings = (*_access_warnings(row, config, overlay), *_warnings(row, config, overlay))
-        yield replace(row, warnings=(*row.warnings, *warnings))
+    hosts = _Hosts(overlay)
+    general = (
+        *_unenforced("server", overlay.get("server")),
+        *_deleted(overlay, "queue", overlay.partitions),
+    )
+    for base in (*overlay.partitions.values(), *created):
+        if overlay.exists("queue", base.name):
+            members = hosts.of(base, takes_new=base.name in (default, model.name))
+            row = _with_attributes(
+                replace(base, default=base.name == default, members=members), overlay
+            )
+            warnings = (
+                *base.warnings,
+                *_access_warnings(row, overlay),
+                *_unenforced("queue", overlay.get("queue", base.name)),
+                *_deleted(overlay, "node", base.members),
+                *(general if row.default or not overlay.exists("queue", default) else ()),
+            )
+            yield replace(row, warnings=warnings)
+
+
+class _Hosts:
+    """A node with a `queue` serves that queue alone."""
+
+    def __init__(self, overlay: Overlay) -> None:
+        self._tied: defaultdict[str, list[str]] = defaultdict(list)
+        self._taken = set()
+        for name, entry in overlay.entries("node").items():
+            if not overlay.exists("node", name):
+                self._taken.add(name)
+            elif queue := entry.attributes.get("queue"):
+                self._taken.add(name)
+                self._tied[queue].append(name)
+        self._created = overlay.created("node")
+
+    def of(self, partition: Partition, takes_new: bool) -> tuple[str, ...]:
+        own = self._tied[partition.name]
+        if partition.origin and own:
+            return tuple(own)
+        shared = (*partition.members, *(self._created if takes_new or partition.origin else ()))
+        return (*(host for host in shared if host not in self._taken), *own)
 
 
 def settings(kind: Kind, entry: Entry) -> tuple[Setting, ...]:
@@ -77,10 +95,14 @@ def settings(kind: Kind, entry: Entry) -> tuple[Setting, ...]:
     )
 
 
-def _with_attributes(partition: Partition, config: Config, overlay: Overlay) -> Partition:
+def _with_attributes(partition: Partition, overlay: Overlay) -> Partition:
     entry, server = overlay.get("queue", partition.name), overlay.get("server").attributes
-    attributes = configured_attributes(config, partition.name) | entry.attributes
-    closed = "" if attributes.get("enabled") == "True" else "it is not enabled"
+    attributes = configured_attributes(overlay, partition.name) | entry.attributes
+    is_open = attributes.get("enabled") == "True"
+    building_block = partition.building_block and not is_open
+    # cluster.db closes a partition that is only a building block, or that has no host.
+    closed = partition.closed if building_block or not partition.members else ""
+    closed = closed or ("" if is_open else "it is not enabled")
     if attributes.get("queue_type") == "Route":
         closed = "it is a routing queue, and jobs are not routed here"
     for field, (switch, acl) in ACCESS.items():
@@ -98,6 +120,7 @@ def _with_attributes(partition: Partition, config: Config, overlay: Overlay) -> 
     return replace(
         partition,
         closed=closed,
+        building_block=building_block,
         stopped=attributes.get("started") != "True" or server.get("scheduling") == "False",
         default_limit=limit("resources_default.walltime"),
         max_limit=limit("resources_max.walltime"),
@@ -115,9 +138,9 @@ def _admitted(acl: str) -> tuple[str, ...] | None:
     return (*named, *denied) if named else None
 
 
-def _access_warnings(partition: Partition, config: Config, overlay: Overlay) -> Iterator[str]:
+def _access_warnings(partition: Partition, overlay: Overlay) -> Iterator[str]:
     changed = overlay.get("queue", partition.name).attributes
-    configured = configured_attributes(config, partition.name)
+    configured = configured_attributes(overlay, partition.name)
     for field, (switch, acl) in ACCESS.items():
         if acl in configured and (acl in changed or changed.get(switch) == "False"):
             yield f"qmgr's {acl} or {switch} overrides the {field} that cluster.db gives"
@@ -128,20 +151,9 @@ def _access_warnings(partition: Partition, config: Config, overlay: Overlay) -> 
     named = [any(not n.startswith("!") for n in getattr(partition, field)) for field in ACCESS]
     if all(named) and changed.keys() & {"acl_users", "acl_groups"}:
         yield "one of acl_users and acl_groups is enough to get in; PBS would ask for both"
-    model = configured_default(config)
+    model = overlay.default_partition
     if partition.origin and (model.users or model.groups) and not any(named):
         yield f"the access rules of {model.name} do not apply to this queue"
-
-
-def _warnings(partition: Partition, config: Config, overlay: Overlay) -> Iterator[str]:
-    """The default partition also carries those about the cluster as a whole."""
-    yield from _unenforced("queue", overlay.get("queue", partition.name))
-    for original in config.partitions:
-        if original.name == partition.name:
-            yield from _deleted(overlay, "node", original.members)
-    if partition.default:
-        yield from _unenforced("server", overlay.get("server"))
-        yield from _deleted(overlay, "queue", tuple(p.name for p in config.partitions))
 
 
 def _unenforced(kind: Kind, entry: Entry) -> Iterator[str]:
@@ -149,7 +161,7 @@ def _unenforced(kind: Kind, entry: Entry) -> Iterator[str]:
         yield f"{kind} attributes that are stored but not enforced: {', '.join(names)}"
 
 
-def _deleted(overlay: Overlay, kind: Kind, names: tuple[str, ...]) -> Iterator[str]:
+def _deleted(overlay: Overlay, kind: Kind, names: Iterable[str]) -> Iterator[str]:
     for name in names:
         if deleter := overlay.get(kind, name).deleter:
             yield (

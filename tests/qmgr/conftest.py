@@ -1,6 +1,6 @@
 import io
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import pytest
@@ -76,16 +76,17 @@ def hooks(shared_cluster, capsys, monkeypatch, tmp_path):
 @pytest.fixture
 def start(cluster, capsys, monkeypatch):
     """Starts the head, or stops it and starts it again."""
-    farm = FolderFarm(cluster.folder)
+    running = ExitStack()
 
     def start(database=None, site=None):
-        farm.close()
+        running.close()
         cluster.write(database, site)
+        farm = running.enter_context(closing(FolderFarm(cluster.folder)))
         farm.attach().close()
         return Qmgr(cluster, capsys, monkeypatch)
 
     yield start
-    farm.close()
+    running.close()
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ class Prompt:
 
     def history(self) -> dict[str, str]:
         numbers = range(1, readline.get_current_history_length() + 1)
-        return {str(number): readline.get_history_item(number) for number in numbers}
+        return {str(number): readline.get_history_item(number) or "" for number in numbers}
 
     def _remember(self, line: str) -> None:
         if line != readline.get_history_item(readline.get_current_history_length()):

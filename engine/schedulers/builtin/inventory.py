@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import suppress
 
 from engine.clusterdb.access import decide
 from engine.model.base import Caller, Refusal
@@ -35,8 +34,7 @@ class Inventory(Service):
         self.reconfigure()
 
     def reconfigure(self) -> None:
-        with suppress(Refusal):  # on a full disk the edit takes effect all the same
-            self._overlay.hand_over()
+        self._overlay.reconfigure()
         self._publisher.everything()
 
     def _host_changed(self, old: Host | None, new: Host | None) -> None:
