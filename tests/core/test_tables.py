@@ -1,0 +1,56 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.model.base import Caller
+from engine.model.hosts import Host
+from engine.runtime import tables
+from engine.runtime.tables import Table
+
+CALLER = Caller("user1", 1, 1)
+STEPS = st.lists(
+    st.tuples(st.sampled_from(["put", "remove", "take"]), st.sampled_from("abcdef"), st.integers())
+)
+
+
+async def test_a_watcher_ends_with_the_table_whenever_it_reads(monkeypatch):
+    monkeypatch.setattr(tables, "PIECE_ROWS", 2)
+    monkeypatch.setattr(tables, "COALESCE", 0)
+    examples = []
+    given(STEPS)(lambda steps: examples.append(steps))()
+
+    for steps in examples:
+        table, copy = Table(Host), {}
+        stream = table.watch(CALLER)
+        for step, name, slots in [*steps, *[("take", "z", n) for n in range(6)]]:
+            if step == "remove":
+                table.remove(name)
+                continue
+            table.remove(name)
+            table.put(Host(name, slots))
+            if step == "take":
+                changes = await anext(stream)
+                copy |= {row.key: row for row in changes.rows}
+                copy = {key: row for key, row in copy.items() if key not in changes.gone}
+        assert copy == table.rows
+        await stream.aclose()
+        assert not table.watched
+
+
+async def test_a_table_that_is_loading_is_not_complete():
+    table = Table(Host)
+    table.set_loading(True)
+    stream = table.watch(CALLER)
+    assert not (await anext(stream)).complete
+    table.set_loading(False)
+    assert (await anext(stream)).complete
+
+
+async def test_a_reader_that_fell_far_behind_starts_over(monkeypatch):
+    monkeypatch.setattr(tables, "PIECE_ROWS", 1)
+    table = Table(Host)
+    stream = table.watch(CALLER)
+    await anext(stream)
+    for number in range(1_000):
+        table.put(Host(str(number)))
+        table.remove(str(number))
+    assert (await anext(stream)).reset
