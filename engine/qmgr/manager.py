@@ -50,6 +50,8 @@ class Manager:
 
     def _check_target(self, request: Manage) -> None:
         kind, name = request.kind, request.name
+        if request.verb == "delete" and request.assignments:
+            raise Error.INVALID()  # as `delete node n1 n2`, which lacks a comma
         if kind == "server":
             if request.verb in ("create", "delete"):
                 raise Error.INVALID()

@@ -124,7 +124,7 @@ def test_a_bad_import_keeps_the_old(hooks, kind, name, good, message):
     [
         (b"#" * (5 << 20), "application/x-python default", "larger than 4 MB"),
         (b"#" * (9 << 20), "application/x-python default", "larger than 8 MB"),
-        (b"not base64!", "application/x-python base64", "not base64"),
+        (b"not base64!", "application/x-python base64", "Incorrect padding"),
         (b"(" * 100_000, "application/x-python default", "Failed to compile"),
         (b"a: 1", "application/x-config default", "invalid suffix"),
     ],

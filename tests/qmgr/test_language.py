@@ -62,8 +62,12 @@ def test_a_script_saved_on_windows(hooks):
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [("create hook h1".encode("utf-16"), "UTF-8"), (b"x" * (2 << 20), "longer than 1 MB")],
-    ids=["utf-16", "endless"],
+    [
+        ("create hook h1".encode("utf-16"), "UTF-8"),
+        (b"x" * (2 << 20), "longer than 1 MB"),
+        (b"# old Mac\rcreate hook h1\r", "CR alone"),
+    ],
+    ids=["utf-16", "endless", "cr"],
 )
 def test_unreadable_scripts_are_refused(hooks, data, message):
     answer = hooks.run(stdin=data)

@@ -130,6 +130,7 @@ def test_available_resources_are_pools(qmgr):
         "create node n3 queue=nope",
         "create node n3/../x",
         "create node all",
+        "delete node n1 n2",
         "set server comment=x,managers=user1",
         "set queue main started=false,resources_max.walltime=1:99",
         "set queue main started=false,max_run=4",

@@ -44,7 +44,9 @@ def decoded(data: bytes, encoding: str) -> bytes:
     try:
         return b"".join(a2b_base64(block, strict_mode=True) for block in blocks)
     except ValueError as error:
-        raise hook_error(f"the content is not base64: {error}") from error
+        digits = re.findall(rb"[A-Za-z0-9+/]", data)
+        fault = "Incorrect padding" if len(digits) % 4 else "Unable to decode...bad input"
+        raise hook_error(f"{fault}\nthe content is not base64: {error}") from error
 
 
 def read(path: str, encoding: str) -> bytes:

@@ -39,6 +39,7 @@ def help_on(topic: str) -> str:
     for kind, attributes in schema.ATTRIBUTES.items():
         if topic == kind:
             settable = [name for name, type_ in attributes.items() if type_ != "read_only"]
-            stored = fill(f"May be set: {', '.join(settable)}")
-            return f"{fill('Enforced: ' + ', '.join(schema.ENFORCED[kind].split()))}\n{stored}"
+            enforced = schema.ENFORCED[kind].split()
+            stored = ", ".join(name for name in settable if name not in enforced) or "nothing"
+            return f"{fill('Enforced: ' + ', '.join(enforced))}\n{fill(f'Only stored: {stored}')}"
     return VERBS.get(topic, f"No help available on: {topic}") if topic else GENERAL

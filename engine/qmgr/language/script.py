@@ -22,6 +22,8 @@ def standard_input(prompt: str) -> str | None:
     line = sys.stdin.buffer.readline(LINE_LIMIT + 1)
     if b"\0" in line:
         raise Refusal("the input is not text in UTF-8; save it so and try again")
+    if b"\r" in line.rstrip():
+        raise Refusal("the input has lines that end in CR alone; save it with LF or CRLF")
     return decode(line).removeprefix("\ufeff").rstrip("\r\n") if line else None
 
 
