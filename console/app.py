@@ -1,0 +1,140 @@
+"""The Textual app: the terminal, its keys and mouse, and the pace at which the screen is drawn."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import ClassVar
+
+from rich.color import ColorSystem
+from rich.console import COLOR_SYSTEMS
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import BindingType
+
+import themes
+from console import settings
+from console.feed import Feed
+from console.shell import Shell
+from console.widgets.canvas import Canvas
+
+SLICE = 0.003  # seconds of catching up between two looks at the keyboard
+FRAME = 0.1  # seconds between two screens, unless a key is waiting for one
+HURRIED = 0.1
+AFTER_KEY = 0.3  # seconds for which what arrives may be the answer to a key
+WHEEL = 3
+
+
+class ConsoleApp(App[bool], inherit_bindings=False):
+    """Its result says whether to keep the daemons."""
+
+    TITLE = "pse-console"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = []
+
+    def __init__(
+        self, feed: Feed, view: str = "overview", theme: str = "", unicode: bool = True
+    ) -> None:
+        super().__init__(ansi_color=True)
+        self.shell = Shell(feed, self, settings.keys(), view)
+        self._canvas = Canvas(unicode)
+        self._arrived = asyncio.Event()
+        self._drawn = self._pressed = 0.0
+        self._colours = COLOR_SYSTEMS.get(self.console.color_system or "", ColorSystem.STANDARD)
+        fitting = "16-colour" if self._colours == ColorSystem.STANDARD else "dark"
+        self.wear(theme or settings.remembered_theme() or fitting, remember=bool(theme))
+
+    def compose(self) -> ComposeResult:
+        yield self._canvas
+
+    def on_mount(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(self._arrived.set)
+
+        self.shell.feed.wake = wake
+        self._lay_out()
+        self.run_worker(self._keep_up())
+        gc.freeze()  # all that was imported: a collection then takes 1 ms, not 50
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._lay_out(event.size)
+
+    def _lay_out(self, size: tuple[int, int] | None = None) -> None:
+        self.shell.work(SLICE)
+        self._canvas.lines = self.shell.draw(*(size or self.size))
+        self.repaint()
+
+    async def _keep_up(self) -> None:
+        while True:
+            self._arrived.clear()
+            busy = self.shell.work(SLICE)
+            now = time.monotonic()
+            prompt = not busy and now < self._pressed + AFTER_KEY
+            if not busy or now > self._drawn + FRAME:
+                self._draw()
+            # A real pause, so that keys and the engine's threads get their turn.
+            await asyncio.sleep(0.001 if busy or prompt else FRAME / 4)
+            if not busy:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(
+                        HURRIED if self.shell.hurried else _to_next_second()
+                    ):
+                        await self._arrived.wait()
+
+    def _draw(self) -> None:
+        output = self._canvas.show(self.shell.draw(*self.size))
+        self._drawn = time.monotonic()
+        if output and self._driver and not self._exit:
+            self._driver.write(output)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Input goes to the shell at once: by way of widgets, a key could overtake another."""
+        shell = self.shell
+        if isinstance(event, events.Key):
+            typed = event.is_printable and event.key != "space" and "+" not in event.key[1:]
+            shell.press((typed and event.character) or event.key)
+        elif isinstance(event, events.Paste):
+            if shell.dialog:
+                shell.dialog.paste(event.text)
+        elif isinstance(event, events.MouseScrollDown | events.MouseScrollUp):
+            for _ in range(WHEEL):
+                shell.press("down" if isinstance(event, events.MouseScrollDown) else "up")
+        elif isinstance(event, events.MouseDown) and not shell.dialog:
+            shell.page.click(event.x, event.y - self.size.height + 1)
+        else:
+            if not isinstance(event, events.MouseEvent):
+                await super().on_event(event)
+            return
+        self._pressed = time.monotonic()
+        if shell.work(SLICE) or shell.hurried:
+            self._arrived.set()
+        self._draw()
+
+    def leave(self, keep: bool) -> None:
+        self.exit(keep)
+
+    def wear(self, theme: str, remember: bool = False) -> None:
+        palette = themes.load(theme)
+        self._canvas.set_palette(themes.plain() if self.no_color else palette, self._colours)
+        self.shell.theme = theme
+        if remember and not self.shell.cluster.welcome.caller.read_only:
+            settings.remember_theme(theme)
+
+    def repaint(self) -> None:
+        self._canvas.refresh()
+
+    def run_outside(self, command: Sequence[str]) -> int:
+        with self.suspend():
+            return subprocess.call(command)
+
+
+def _to_next_second() -> float:
+    return 1.001 - time.time() % 1

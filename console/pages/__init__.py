@@ -1,0 +1,1 @@
+"""Whole screens: the views, and the detail of each kind of row."""

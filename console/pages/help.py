@@ -1,0 +1,60 @@
+"""Every action that this user can take on this cluster, with its keys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from console.actions import SECTIONS
+from console.pages.page import Page, Place, beside
+from console.widgets.lines import fit
+from console.widgets.sheet import Fact, Sheet
+
+if TYPE_CHECKING:
+    from console.shell import Shell
+
+FIRST = ("Everywhere", "Moving", "Tables", "Filters")
+FILTERS = {
+    "train big": "Rows with both words",
+    "user:a,b": "Rows where that field is a or b",
+    "host:gpu*": "* stands for any text",
+    "!state:held": "! or - leaves rows out",
+}
+KEYS_WIDTH = 18
+LABEL_WIDTH = 41
+
+
+def _facts(shell: Shell, sections: list[str]) -> Iterator[Fact]:
+    for number, section in enumerate(sections):
+        entries = [(keys, label, "") for keys, label in FILTERS.items()]
+        if section in SECTIONS:
+            entries = [
+                (" ".join(shell.keys[action.id]), action.label, action.id)
+                for action in SECTIONS[section]
+                if not action.needs or action.needs in shell.cluster.welcome.can
+            ]
+        if entries:
+            yield Fact(None, " " if number else "")
+            yield Fact(None, (section, "heading"))
+        for keys, label, id in entries:
+            named = [(label.ljust(LABEL_WIDTH), "text"), (id, "dim")]
+            yield Fact(None, [*fit((keys, "key"), max(KEYS_WIDTH, len(keys) + 1)), *named])
+
+
+class HelpPage(Page):
+    """In two columns where there is room."""
+
+    def __init__(self, shell: Shell) -> None:
+        rest = [section for section in SECTIONS if section not in FIRST]
+        columns = (("Help", [*FIRST, *rest]), ("Help", [*FIRST]), ("Actions", rest))
+        super().__init__(
+            *(
+                Sheet(shell, title, partial(_facts, shell, sections), stamp=tuple)
+                for title, sections in columns
+            )
+        )
+
+    def arrange(self, width: int, height: int) -> list[Place]:
+        whole, *halves = self.parts
+        return beside(dict.fromkeys(halves if width >= 156 else [whole], 1), 0, width, height)

@@ -1,0 +1,84 @@
+"""Parts, laid out on the screen. One of them has the keyboard."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from console.widgets.lines import Line
+from console.widgets.part import Part
+
+LEAST = 5  # lines, with the frame
+
+
+class Place(NamedTuple):
+    part: Part
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Page:
+    """Its parts go one above another. The last is left out where the others need its room."""
+
+    def __init__(self, *parts: Part, focus: int = 0) -> None:
+        self.parts = parts
+        self.focused = parts[focus]
+        self._places: list[Place] = []
+        self._height = 0
+
+    def arrange(self, width: int, height: int) -> list[Place]:
+        parts = list(self.parts)
+        if not parts[-1].takes_focus:
+            left = height - sum(part.wanted(width) for part in parts[:-1])
+            parts = parts if left > LEAST else parts[:-1]
+        return stacked(parts, 0, 0, width, height)
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        self._places, self._height = self.arrange(width, height), height
+        if all(place.part is not self.focused for place in self._places):
+            self.turn(1)
+        lines: list[Line] = [[] for _ in range(height)]
+        for part, _, y, *size in sorted(self._places, key=lambda place: place.x):
+            for number, line in enumerate(part.draw(size[0], size[1], part is self.focused), y):
+                lines[number] += line
+        return lines
+
+    def turn(self, step: int) -> None:
+        placed = [place.part for place in self._places] or self.parts
+        parts = [part for part in self.parts if part.takes_focus and part in placed]
+        at = parts.index(self.focused) + step if self.focused in parts else 0
+        self.focused = parts[at % len(parts)]
+
+    def click(self, x: int, from_bottom: int) -> None:
+        y = self._height + from_bottom
+        for part, left, top, width, height in self._places:
+            if part.takes_focus and left <= x < left + width and top <= y < top + height:
+                self.focused = part
+                part.click(x - left - 1, y - top - 1)
+
+
+def stacked(parts: list[Part], x: int, y: int, width: int, height: int) -> list[Place]:
+    """Each gets what it wants, or an even share of what the modest leave; the last, the rest."""
+    parts = parts[: max(1, height // 3)]
+    wants = {part: part.wanted(width) for part in parts}
+    heights, left = {}, height
+    for number, part in enumerate(sorted(parts, key=wants.__getitem__)):
+        heights[part] = min(wants[part], left // (len(parts) - number))
+        left -= heights[part]
+    heights[parts[-1]] += left
+    places = []
+    for part in parts:
+        places.append(Place(part, x, y, width, heights[part]))
+        y += heights[part]
+    return places
+
+
+def beside(shares: dict[Part, int], y: int, width: int, height: int) -> list[Place]:
+    places, x, so_far = [], 0, 0
+    for part, share in shares.items():
+        so_far += share
+        end = width * so_far // sum(shares.values())
+        places.append(Place(part, x, y, end - x, height))
+        x = end
+    return places

@@ -1,0 +1,101 @@
+"""The seven views. They share their panes, so a filter or a cursor carries from one to another."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from console.attention import Attention
+from console.pages.page import Page, Place, beside
+from console.pages.partition import partition_facts
+from console.panes.attention import AttentionStrip
+from console.panes.events import EventPane
+from console.panes.hooks import HookPane, RunPane
+from console.panes.load import LoadPane, TotalLoad
+from console.panes.partitions import PartitionPane
+from console.panes.queue import QueuePane
+from console.panes.resources import ResourcePane, SensorPane
+from console.widgets.sheet import Sheet
+
+if TYPE_CHECKING:
+    from console.shell import Shell
+
+WIDE = 120
+
+
+class Views:
+    def __init__(self, shell: Shell) -> None:
+        cluster = shell.cluster
+        self.attention = Attention(shell)
+        self.strip = AttentionStrip(shell, self.attention.table)
+        self.queue = QueuePane(shell, cluster.jobs)
+        self.queue.shows_dpus = True
+        self.load = LoadPane(shell, cluster.hosts)
+        self.partitions = PartitionPane(shell, cluster.partitions)
+        self.resources = ResourcePane(shell, cluster.resources)
+        self.hooks = HookPane(shell, cluster.hooks)
+        self.runs = RunPane(shell, cluster.hook_runs)
+        self.events = EventPane(shell, cluster.events)
+        settings = Sheet(
+            shell,
+            "Settings",
+            lambda: partition_facts(shell, self.partitions.current()),
+            stamp=lambda: (shell.stamp, self.partitions.current()),
+        )
+        settings.takes_focus = False
+        self._pages = {
+            "overview": Overview(self),
+            "queue": Page(self.queue),
+            "load": Page(self.load, TotalLoad(shell)),
+            "partitions": Page(self.partitions, settings),
+            "resources": Page(self.resources, SensorPane(shell, cluster.sensors)),
+            "hooks": Page(self.hooks, self.runs),
+            "events": Page(self.events),
+        }
+
+    def page(self, name: str) -> Page:
+        return self._pages[name]
+
+
+class Overview(Page):
+    def __init__(self, views: Views) -> None:
+        panes = (views.queue, views.load, views.partitions, views.resources, views.hooks)
+        super().__init__(*panes, views.runs, views.events, views.strip)
+        self._views = views
+
+    def arrange(self, width: int, height: int) -> list[Place]:
+        strip = Place(self._views.strip, 0, 0, width, 1)
+        return [strip, *(self._wide if width >= WIDE else self._narrow)(width, height - 1)]
+
+    def _wide(self, width: int, height: int) -> list[Place]:
+        views = self._views
+        lower = max(4, min(14, height * 3 // 10))
+        upper = height - lower
+        queue, load = beside({views.queue: 11, views.load: 8}, 1, width, upper)
+        thirds = (views.partitions, views.resources, views.hooks)
+        *others, hooks = beside(dict.fromkeys(thirds, 1), 1 + upper, width, lower)
+        return [
+            queue,
+            *_with_room_to_spare(load, views.events),
+            *others,
+            *_with_room_to_spare(hooks, views.runs),
+        ]
+
+    def _narrow(self, width: int, height: int) -> list[Place]:
+        views = self._views
+        lower = max(3, height * 2 // 7)
+        middle = max(lower, height // 3 - 1)
+        upper = height - middle - lower
+        return [
+            Place(views.queue, 0, 1, width, upper),
+            *beside({views.load: 1, views.partitions: 1}, 1 + upper, width, middle),
+            *beside({views.resources: 1, views.hooks: 1}, 1 + upper + middle, width, lower),
+        ]
+
+
+def _with_room_to_spare(place: Place, extra: EventPane | RunPane) -> list[Place]:
+    """A pane that leaves room shares it with another."""
+    wanted = max(6, place.part.wanted(place.width))
+    if place.height - wanted < 4 or extra.table.refusal:
+        return [place]
+    rest = Place(extra, place.x, place.y + wanted, place.width, place.height - wanted)
+    return [place._replace(height=wanted), rest]

@@ -1,0 +1,1 @@
+"""One file a table: its columns, and what a filter finds in it."""

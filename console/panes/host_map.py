@@ -1,0 +1,89 @@
+"""Every host on one screen: a tile each, down to a single character."""
+
+from __future__ import annotations
+
+from console.attention import FAULT, NOTE, WARNING, busyness, trouble
+from console.panes.load import LoadPane, state
+from console.widgets.gauges import level
+from console.widgets.lines import Cell, Line, Span, filled, fit, joined, restyled, width_of
+from console.widgets.part import scrolled
+from engine.model.hosts import Host
+
+SIGNS = {FAULT: ("✗", "bad"), WARNING: ("!", "warn"), NOTE: ("d", "warn")}
+LEGEND: Line = [
+    ("▁▄█", "good"),
+    (" slots in use  ", "dim"),
+    *(SIGNS[FAULT], (" silent or down  ", "dim")),
+    *(SIGNS[WARNING], (" in trouble  ", "dim")),
+    *(SIGNS[NOTE], (" drained", "dim")),
+]
+
+
+def sign(host: Host) -> Span:
+    if found := trouble(host, 0):
+        return SIGNS[found[0]]
+    share = host.slots_used / host.slots if host.slots else busyness(host)
+    return level(share), "good" if share else "dim"
+
+
+class HostMap(LoadPane):
+    title = "Host map"
+    _across = _tile = 1
+    _first_line = 0
+    _signed: object = None
+
+    def body(self, width: int, height: int, focused: bool) -> list[Line]:
+        host = self.current()
+        if host is None:
+            return super().body(width, height, focused)
+        if self._signed != (stamp := (self.table.version, self.rows.version, width, height)):
+            self._signed = stamp
+            self._make_tiles(width - 2, height - 2)
+        across, room = self._across, height - 2
+        down = -(-len(self._tiles) // across)
+        self.page_lines = room * across
+        self._first_line = scrolled(self._first_line, self.index // across, room, down)
+        lines = []
+        for y in range(self._first_line, min(down, self._first_line + room)):
+            line: Line = [(" ", "text")]
+            tiles = self._tiles[y * across : (y + 1) * across]
+            for index, (key, tile) in enumerate(tiles, y * across):
+                role = "cursor" if index == self.index else "match" if key in self.marks else ""
+                line += restyled(tile, role) if role else tile
+            lines.append([*line, (" " * (width - 1 - len(tiles) * self._tile), "text")])
+        note = trouble(host, self.shell.data_time)
+        load = "" if host.load is None else f"load {host.load:.2f}"
+        facts: list[Cell] = [(host.name, "title"), (note[1], "warn") if note else state(host), load]
+        about = joined([*facts, f"{host.slots_used}/{host.slots} slots"], ("  ", "text"))
+        footing = [fit([(" ", "text"), *line], width) for line in (about, LEGEND)]
+        return filled(lines, width, room) + footing
+
+    def _make_tiles(self, width: int, height: int) -> None:
+        hosts = self.rows.in_order()
+        named = min(width, 3 + max((width_of(host.name) for host in hosts), default=0))
+        fitting = (size for size in (named, 3, 2) if width // size * height >= len(hosts))
+        self._tile = size = next(fitting, 1)
+        self._across = width // size
+        self._tiles: list[tuple[str, Line]] = []
+        for host in hosts:
+            glyph, role = sign(host)
+            if size == named:
+                tile = fit([(glyph, role), (f" {host.name}", "text")], size)
+            else:
+                tile = [((glyph * max(1, size - 1)).ljust(size), role)]
+            self._tiles.append((host.name, tile))
+
+    def do_up(self) -> None:
+        self.move(-self._across)
+
+    def do_down(self) -> None:
+        self.move(self._across)
+
+    def do_left(self) -> None:
+        self.move(-1)
+
+    def do_right(self) -> None:
+        self.move(1)
+
+    def click(self, x: int, y: int) -> None:
+        self.move((self._first_line + y) * self._across + (x - 1) // self._tile - self.index)

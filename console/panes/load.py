@@ -1,0 +1,146 @@
+"""Hosts and their load."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+from console.attention import FAULT, OVERLOAD, busyness, trouble
+from console.query import Fields, natural
+from console.widgets.columns import Column
+from console.widgets.gauges import chart, meter, sparkline
+from console.widgets.lines import Cell, Line, Span, centred
+from console.widgets.part import Part
+from console.widgets.table import Pane
+from engine.model.hosts import Host
+from engine.model.partitions import Partition
+from engine.model.units import format_age
+
+if TYPE_CHECKING:
+    from console.shell import Shell
+
+HISTORY = 30
+FRESH = 10  # seconds within which a report's age is not worth a ticking figure
+
+
+def state(host: Host) -> Span:
+    return host.state, "good" if host.state == "up" else "warn" if host.drained else "bad"
+
+
+def memory_share(host: Host) -> float | None:
+    return None if host.memory_used is None or not host.memory else host.memory_used / host.memory
+
+
+def percentage(share: float | None, width: int) -> Line:
+    return [] if share is None else [*meter(share, width), (f"{share:5.0%}", "text")]
+
+
+def used(taken: int, total: int) -> Cell:
+    return (f"{taken}/{total}", "text" if taken else "dim") if total else ""
+
+
+def _load(host: Host) -> Cell:
+    if host.load is None or host.silent:
+        return "–", "dim"
+    return f"{host.load:.2f}", "bad" if busyness(host) > OVERLOAD else "text"
+
+
+def _history(host: Host) -> Cell:
+    return sparkline(host.history[-HISTORY:], 1) if host.history else ""
+
+
+def _cpu(host: Host) -> Cell:
+    return percentage(None if host.cpu is None or host.silent else host.cpu / 100, 6)
+
+
+class LoadPane(Pane[Host]):
+    title = "Load"
+    empty = "No hosts. Name them in cluster.db: PARTITION PSE_MEMBERS HOST…"
+    fields = Fields(
+        "host property",
+        host=lambda host: host.name,
+        state=lambda host: host.state,
+        property=lambda host: " ".join(host.properties),
+        note=lambda host: (trouble(host, 0) or (0, ""))[1],
+    )
+
+    def make_columns(self) -> Sequence[Column[Host]]:
+        return [
+            Column("HOST", lambda host: host.name, lambda host: natural(host.name), least=14),
+            Column("STATE", state, lambda host: host.state),
+            Column("LOAD", _load, lambda host: host.load or 0, right=True),
+            Column("HISTORY", _history, lambda host: sum(host.history), 2, least=7, tail=True),
+            Column("CPU", _cpu, lambda host: host.cpu or 0, 3),
+            Column("MEM", self._memory, lambda host: memory_share(host) or 0, 4, right=True),
+            Column(
+                "SLOTS",
+                lambda host: used(host.slots_used, host.slots),
+                lambda host: host.slots_used,
+                1,
+                right=True,
+            ),
+            Column(
+                "GPUS",
+                lambda host: used(host.gpus_used, host.gpus),
+                lambda host: host.gpus_used,
+                5,
+                right=True,
+            ),
+            Column("AGE", self._age, lambda host: -(host.reported or 0), 7, right=True),
+            Column(
+                "PROPERTIES",
+                lambda host: ",".join(host.properties),
+                lambda host: host.properties,
+                8,
+                least=10,
+            ),
+            Column("NOTE", self._note, lambda host: host.reason, 6, least=12),
+        ]
+
+    def _memory(self, host: Host) -> Cell:
+        return percentage(None if host.silent else memory_share(host), 0)
+
+    def _age(self, host: Host) -> Cell:
+        if host.reported is None:
+            return ""
+        age = self.shell.now - host.reported
+        return "now" if age < FRESH else format_age(age), "bad" if host.silent else "dim"
+
+    def _note(self, host: Host) -> Cell:
+        if host.state != "up":
+            return host.reason, "warn"
+        severity, text = trouble(host, self.shell.data_time) or (None, host.reason)
+        return text, "bad" if severity == FAULT else "warn"
+
+    def record(self, row: Host) -> dict[str, Any]:
+        return {"name": row.name, "state": row.state} | super().record(row)
+
+
+def hosts_of(shell: Shell, partition: Partition) -> LoadPane:
+    members = set(partition.members)
+    title = f"Hosts of {partition.name}"
+    return LoadPane(shell, shell.cluster.hosts, title, lambda host: host.name in members)
+
+
+class TotalLoad(Part):
+    """The sum of the hosts' recent loads."""
+
+    title = "Load of all hosts, lately"
+    takes_focus = False
+    _made: object = None
+
+    def body(self, width: int, height: int, focused: bool) -> list[Line]:
+        hosts = self.cluster.hosts
+        if self._made != (made := (hosts.version, width, height)):
+            heard = [host for host in hosts.rows.values() if not host.silent]
+            newest_first = zip_longest(*(host.history[::-1] for host in heard), fillvalue=0.0)
+            sums = [sum(loads) for loads in newest_first][::-1]
+            padded = [*[None] * (HISTORY - len(sums)), *sums]
+            self._made = made
+            self._lines = (
+                chart(padded, 0, width, height)
+                if sums
+                else centred("No reports yet.", width, height)
+            )
+        return self._lines

@@ -1,0 +1,203 @@
+"""The queue, with a bar for each DPU under it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from console.attention import idle
+from console.cluster import Table
+from console.pages.page import Page
+from console.panes.dpus import dpu_lines
+from console.query import Fields, natural
+from console.widgets.columns import Column
+from console.widgets.lines import Cell, Line
+from console.widgets.table import Pane
+from engine.model.base import Request
+from engine.model.hostlist import compress
+from engine.model.job_requests import ArrayTasks
+from engine.model.jobs import ENDED, RUNNING, WAITING, Job
+from engine.model.units import format_age, format_duration, format_size
+
+if TYPE_CHECKING:
+    from console.shell import Shell
+
+ROLES = {
+    "active": "good",
+    "swapped": "accent",
+    "suspended": "warn",
+    "held": "warn",
+    "failed": "bad",
+}
+ROWS_BEFORE_DPUS = 19  # with the heading: more DPU bars are shown only beyond these
+HOSTS_LISTED = 64
+
+
+def state(job: Job) -> Cell:
+    return job.state, ROLES.get(job.state, "dim" if job.state in ENDED else "text")
+
+
+def elapsed(job: Job, now: float) -> str:
+    """A wait is given roughly: a screen of ticking clocks would cost bytes and tell nothing."""
+    if job.state in WAITING:
+        return "<1m" if now - job.submitted < 60 else format_age(now - job.submitted)
+    return "" if job.started is None else format_duration((job.ended or now) - job.started)
+
+
+def reason(job: Job, now: float) -> Cell:
+    if idle(job, now):
+        return "idle", "warn"
+    return job.reason or (f"exit {job.exit_code}" if job.exit_code else "")
+
+
+class QueuePane(Pane[Job]):
+    title = "Queue"
+    empty = "No jobs. Press s, or run: pse submit -- COMMAND"
+    fields = Fields(
+        "id user partition host",
+        id=lambda job: f"{job.id} {job.array}",
+        name=lambda job: job.name,
+        user=lambda job: job.user,
+        state=lambda job: job.state,
+        partition=lambda job: job.partition,
+        host=lambda job: " ".join(job.hosts),
+        why=lambda job: job.reason,
+    )
+    shows_dpus = False
+    _aged = 0
+
+    def make_columns(self) -> Sequence[Column[Job]]:
+        shell, priority = self.shell, self.cluster.priority
+
+        def seconds(job: Job) -> float:
+            return job.ended - job.started if job.ended and job.started else 0
+
+        def age(job: Job) -> tuple[bool, float]:
+            return not job.ended, seconds(job) if job.ended else -(job.started or job.submitted)
+
+        return [
+            Column("#", self._place, lambda job: job.order, 6, right=True),
+            Column("ID", self._id, lambda job: natural(job.id)),
+            Column("NAME", lambda job: job.name, lambda job: job.name.lower(), least=12),
+            Column("USER", lambda job: job.user, lambda job: job.user, 1, least=8),
+            Column("PART", lambda job: job.partition, lambda job: job.partition, 7, least=8),
+            Column("PRI", lambda job: str(priority(job)), priority, 1, right=True),
+            Column("PMEM", lambda job: _size(job.pmem), lambda job: job.pmem, 4, right=True),
+            Column("STATE", state, lambda job: job.state),
+            Column("TIME", lambda job: elapsed(job, shell.data_time), age, 2, right=True),
+            Column(
+                "LIMIT", lambda job: _time(job.limit), lambda job: job.limit or 0, 9, right=True
+            ),
+            Column("SLOTS", lambda job: str(job.slots), lambda job: job.slots, 11, right=True),
+            Column(
+                "CPU",
+                lambda job: _time(job.cpu_seconds),
+                lambda job: job.cpu_seconds or 0,
+                10,
+                right=True,
+            ),
+            Column(
+                "MEM", lambda job: _size(job.memory), lambda job: job.memory or 0, 10, right=True
+            ),
+            Column(
+                "HOSTS",
+                lambda job: compress(job.hosts[:HOSTS_LISTED]),
+                lambda job: job.hosts,
+                5,
+                least=9,
+            ),
+            Column(
+                "WHY", lambda job: reason(job, shell.data_time), lambda job: job.reason, 3, least=20
+            ),
+        ]
+
+    def _place(self, job: Job) -> Cell:
+        """Its place in the queue, while the rows are the queue as it is."""
+        whole = self.shows_dpus and not self.filter and self.sorted_by is None
+        if not whole or self.rows.reverse or job.state in ENDED:
+            return ""
+        return str((self.rows.index(job.id) or 0) + 1), "dim"
+
+    def _id(self, job: Job) -> Cell:
+        folded = self.rows.folded(job.id)
+        if folded > 1:
+            return [(job.array, self.role(job)), (f" ▸{folded:,}", "accent")]
+        return [(job.id, self.role(job)), (f" ▸{job.tasks:,}" if job.tasks > 1 else "", "accent")]
+
+    def rank(self, row: Job) -> Any:
+        return row.order
+
+    def group(self, row: Job) -> str:
+        return row.array if row.tasks == 1 and self.folds else ""
+
+    folds = True
+
+    def role(self, row: Job) -> str:
+        return "dim" if row.state in ENDED else "text"
+
+    def record(self, row: Job) -> dict[str, Any]:
+        record = super().record(row) | {"priority": self.cluster.priority(row)}
+        del record["order"]
+        return record
+
+    def work(self, deadline: float) -> bool:
+        by_priority = self.sorted_by is not None and self.columns[self.sorted_by].title == "PRI"
+        if by_priority and self._aged != self.cluster.ageing.version and not self.rows.busy:
+            self._aged = self.cluster.ageing.version
+            self.rows.touch(self.table.rows)
+        return super().work(deadline)
+
+    def wanted(self, width: int) -> int:
+        return super().wanted(width) + self.shows_dpus * len(self.cluster.dpus.rows)
+
+    def body(self, width: int, height: int, focused: bool) -> list[Line]:
+        room = max(height - min(ROWS_BEFORE_DPUS, len(self.rows) + 2), height > 4)
+        most = min(room, max(1, height // 3)) if self.shows_dpus else 0
+        bars = dpu_lines(self.shell, width, most)
+        return super().body(width, height - len(bars), focused) + bars
+
+    def can_fold(self) -> bool:
+        job = self.current()
+        if job and job.tasks > 1:
+            return self.cluster.can("ArrayTasks")
+        return bool(job and self.group(job))
+
+    def do_fold(self) -> None:
+        job = self.current()
+        if job and job.tasks > 1:
+            self.shell.push(Page(jobs_from(self.shell, f"Tasks of {job.id}", ArrayTasks(job.id))))
+        elif job:
+            self.rows.toggle_fold(job.array)
+
+
+def _size(size: int | None) -> str:
+    return format_size(size) if size else ""
+
+
+def _time(seconds: float | None) -> str:
+    return "" if seconds is None else format_duration(seconds)
+
+
+def jobs_on(shell: Shell, host: str) -> QueuePane:
+    pane = QueuePane(
+        shell,
+        shell.cluster.jobs,
+        f"Jobs on {host}",
+        lambda job: host in job.hosts and job.state in RUNNING,
+    )
+    pane.empty = "No job runs here."
+    return pane
+
+
+def jobs_in(shell: Shell, partition: str) -> QueuePane:
+    title = f"Queue of {partition}"
+    return QueuePane(shell, shell.cluster.jobs, title, lambda job: job.partition == partition)
+
+
+def jobs_from(shell: Shell, title: str, request: Request[list[Job]]) -> QueuePane:
+    """The jobs that a request is answered with, as they were then."""
+    table = Table(Job)
+    shell.feed.ask(request, table.replace, table.refuse)
+    pane = QueuePane(shell, table, title)
+    pane.empty, pane.folds = "There are none.", not isinstance(request, ArrayTasks)
+    return pane
