@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-N", "--name", default="", type=typed, help="default: the program's")
     add("-p", "--partition", type=typed, help="default: $PSE_PARTITION, or the cluster's")
-    add("-l", dest="nodes", default="", type=argument(_nodes), metavar="nodes=SPEC",
+    add("-l", dest="nodes", type=argument(_nodes), metavar="nodes=SPEC",
         help="hosts and slots, as nodes=2:ppn=4")  # fmt: skip
     add("--pmem", type=argument(parse_size), metavar="SIZE", help="memory on a shared DPU")
     add("--exclusive", action="store_true", help="have a DPU alone")
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
             umask=login.umask,
             name=args.name,
             partition=args.partition or _variable("PSE_PARTITION"),
-            nodes=args.nodes,
+            nodes=args.nodes or "",
             pmem=args.pmem,
             exclusive=args.exclusive,
             limit=args.time,

@@ -1,0 +1,98 @@
+"""What people ask about jobs."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+
+from engine.dpumanager.entry import Entry
+from engine.dpumanager.reasons import why
+from engine.model.base import Caller, Refusal
+from engine.model.job_requests import (
+    LOG_CHUNK_LIMIT,
+    Describe,
+    Explanation,
+    JobDetail,
+    JobHistory,
+    LogChunk,
+    ReadLog,
+    Wait,
+    Why,
+)
+from engine.model.jobs import ENDED, Job
+from engine.model.keeping import ReadOutput
+from engine.runtime.service import Part, handles
+from engine.schedulers.builtin import job_detail
+from engine.schedulers.builtin.job_launch import output_path
+from engine.schedulers.builtin.job_queue import JobQueue
+from engine.schedulers.builtin.job_tables import row
+
+
+class Questions(Part):
+    def __init__(self, queue: JobQueue) -> None:
+        super().__init__()
+        self._queue = queue
+
+    @handles(Wait)
+    async def wait(self, caller: Caller, request: Wait) -> list[Job]:
+        queue = self._queue
+        if request.ids:
+            entries = [entry for id in dict.fromkeys(request.ids) for entry in queue.find(id)]
+            await queue.until_ended(reversed(entries))
+        else:
+            entries = await self._wait_for_all(caller.user, request.since)
+        return [row(entry) for entry in {entry.id: entry for entry in entries}.values()]
+
+    async def _wait_for_all(self, user: str, since: float | None) -> list[Entry]:
+        """Also for those that are submitted meanwhile."""
+        queue, entries = self._queue, []
+        while own := [e for e in queue.manager.entries.values() if e.demand.user == user]:
+            entries += own
+            await queue.until_ended(reversed(own))
+        if since is not None:
+            entries += [entry for entry in queue.history(None, since) if entry.demand.user == user]
+        return entries
+
+    @handles(JobHistory)
+    def history(self, caller: Caller, request: JobHistory) -> list[Job]:
+        return list(map(row, self._queue.history(request.limit)))
+
+    @handles(Why)
+    def why(self, caller: Caller, request: Why) -> Explanation:
+        entries = self._queue.find(request.id)
+        found = why(self._queue.manager, _representative(entries), self._queue.now())
+        if entries[0].id == request.id:
+            return found
+        counts = Counter(entry.state for entry in entries)
+        tasks = ", ".join(f"{count} {state}" for state, count in counts.items())
+        return Explanation(f"array {request.id} has {tasks}\n{found.text}", found.blockers)
+
+    @handles(Describe)
+    def describe(self, caller: Caller, request: Describe) -> JobDetail:
+        entry = _representative(self._queue.find(request.id))
+        self._queue.summarise()
+        private = caller.manager or caller.user == entry.demand.user
+        submit = self._queue.submission(entry).submit
+        return job_detail.detail(self._queue.world, entry, submit, private)
+
+    @handles(ReadLog)
+    async def read_log(self, caller: Caller, request: ReadLog) -> LogChunk:
+        entry, *others = self._queue.find(request.id)
+        if others:
+            raise Refusal(f"{request.id} is an array; name one of its tasks, as {entry.id}")
+        ended = entry.state in ENDED
+        if not entry.grant or not (entry.started or ended):
+            return LogChunk(b"", 0, 0, ended)
+        submission = self._queue.submission(entry)
+        path = output_path(entry, submission.submit.output)
+        path = path and os.path.join(submission.submit.folder, path)
+        size = min(max(0, request.size), LOG_CHUNK_LIMIT)
+        question = ReadOutput(entry.host, entry.id, submission.account, path, request.offset, size)
+        output = await self._queue.hub.agents.ask(question)
+        return LogChunk(output.data, output.offset, output.total, ended)
+
+
+def _representative(entries: list[Entry]) -> Entry:
+    """Of an array, the task that says most about it."""
+    ranks = {"queued": 0, "held": 1, "failed": 3, "cancelled": 4, "done": 5}
+    return min(entries, key=lambda entry: (ranks.get(entry.state, 2), entry.order))
