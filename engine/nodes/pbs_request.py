@@ -152,6 +152,11 @@ def _joined(submit: Submit, join: str) -> Submit:
 
 def _path(text: str) -> bytes:
     """Output is written where the job runs, so PBS's `host:` before a full path is dropped."""
+    if text.endswith("/") or text in (".", ".."):
+        raise Refusal(f"{text[:60]} is a folder; name a file, or leave it out and use `pse log`")
+    # Taken as it stands, it would be the same file for every job.
+    if variable := re.search(r"\$\{?PBS_\w+\}?", text):
+        raise Refusal(f"{variable[0]} in a path is not supported; leave it out and use `pse log`")
     return os.fsencode(re.sub(r"^[\w.-]+:(?=/)", "", text))
 
 

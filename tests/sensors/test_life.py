@@ -1,0 +1,127 @@
+"""Pacing and restarts, with the time passed in."""
+
+import os
+
+import pytest
+
+from engine.sensors import life, trust
+from engine.sensors.life import Life, Output
+from tests.sensors.scripts import number, steady
+from tests.support.waiting import until
+
+
+def test_close_updates_are_merged_and_the_latest_wins():
+    output = Output(0)
+    output.feed(b"one\n---\n", 0, 0)
+    assert output.take(0) == b"one\n"
+    output.feed(b"two\n---\nthree\n---\nhalf\n", 0, 1)
+    assert [output.take(now) for now in (4.9, 5, 99)] == [None, b"three\n", None]
+
+
+def test_an_empty_document_counts_unless_it_only_opens_the_next():
+    output = Output(0)
+    output.feed(b"---\none\n---\n---\ntw", 0, 0)
+    assert [output.take(now) for now in (0, 9)] == [b"one\n", None]
+    output.feed(b"o\n---\n---\n", 0, 10)
+    assert [output.take(now) for now in (10, 15, 99)] == [b"two\n", b"", None]
+
+
+def test_sleeping_for_hours_is_no_hang_but_stopping_halfway_is():
+    output = Output(0)
+    assert output.complaint(29) == "" and "hangs" in output.complaint(30)
+    output.feed(b"one\n---\n", 0, 31)
+    assert output.complaint(9_000) == ""
+    output.feed(b"half\n", 0, 9_000)
+    assert "hangs" in output.complaint(9_030)
+
+
+def test_a_flood_is_not_read_until_the_next_period():
+    output = Output(0)
+    output.feed(b"one\n---\n", life.FLOOD_BYTES + 1, 0)
+    assert output.paused
+    output.tick(5)
+    assert not output.paused and "floods" in output.complaint(5)
+    output.tick(10)
+    assert output.complaint(10) == ""
+
+
+def report_with(sensor, state, now):
+    return until(lambda: (report := sensor.step(now)) and report.sensor.state == state and report)
+
+
+def test_restarts_back_off(write_sensor):
+    sensor, now = Life(write_sensor("ress.host", "echo oops >&2; exit 3"), "n1"), 0
+    for wait in (1, 2, 4, 8, 16, 32, 60, 60):
+        sensor.step(now)
+        assert sensor.process
+        until(lambda now=now: [sensor.step(now), not sensor.process][1])
+        sensor.step(now + wait - 0.1)
+        assert not sensor.process
+        now += wait
+    row = (sensor.step(now) or sensor.step(now + life.REPORT_PERIOD)).sensor
+    sensor.close()
+    assert (row.state, row.error, row.restarts) == ("failed", "exited 3: oops", 8)
+
+
+def test_nonsense_after_a_good_document_makes_it_stale(write_sensor, tmp_path):
+    wait = f"echo ---; until [ -e {tmp_path}/go ]; do sleep 0.02; done"
+    sensor = Life(write_sensor("ress.host", steady(number("a", 1), wait, "echo what")), "n1")
+    assert not report_with(sensor, "ok", 0).stale
+    (tmp_path / "go").touch()
+    report = report_with(sensor, "faulty", 5)
+    sensor.close()
+    assert report.stale and report.resources is None and "'what'" in report.sensor.error
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: text.partition("\n")[2],
+        lambda text: text.replace("echo ---", "printf -- ---"),
+    ],
+)
+def test_scripts_as_people_save_them(write_sensor, save):
+    path = write_sensor("ress.host", save(f"#!/bin/sh\n{steady(number('a', 7))}").encode())
+    sensor = Life(path, "n1")
+    report = report_with(sensor, "ok", 0)
+    sensor.close()
+    assert [resource.value for resource in report.resources] == [7]
+
+
+@pytest.mark.parametrize(
+    ("mode", "folder_mode", "above_mode", "message"),
+    [
+        (0o644, 0o755, 0o755, "not executable; chmod +x"),
+        (0o757, 0o755, 0o755, "others may write to it"),
+        (0o775, 0o755, 0o755, "others may write to it"),
+        (0o755, 0o1777, 0o755, "others may write to its folder"),
+        (0o755, 0o755, 0o777, "lab; chmod go-w"),
+    ],
+)
+def test_what_others_could_change_is_not_run(write_sensor, mode, folder_mode, above_mode, message):
+    path = write_sensor("ress.host", "true")
+    assert trust.objection(path) == ""
+    for step, step_mode in zip(
+        (path, *path.parents), (mode, folder_mode, above_mode), strict=False
+    ):
+        step.chmod(step_mode)
+    assert message in trust.objection(path)
+
+
+def test_a_link_is_judged_by_where_it_leads(write_sensor, tmp_path):
+    (tmp_path / "open").mkdir()
+    link = write_sensor("ress.host", "true")
+    link.symlink_to(link.rename(tmp_path / "open" / "real"))
+    assert trust.objection(link) == ""
+    (tmp_path / "open").chmod(0o777)
+    assert "others may write to" in trust.objection(link)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to give a file away")
+def test_another_user_s_file_or_folder_is_not_run(write_sensor):
+    path = write_sensor("ress.host", "true")
+    for step in (path.parent, path):
+        os.chown(step, 4321, 4321)
+        assert f"{step} belongs to another user" in trust.objection(path)
