@@ -45,7 +45,7 @@ class Program(Record, frozen=True):
     grace: float = 5.0  # seconds to become quiet, or to end once signalled
 
 
-class Task(Record, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class Task(Record, frozen=True, omit_defaults=True, gc=False):
     """One run of one job.
 
     The keeper sets PSE_JOB_ID, PSE_HOST, PSE_FARM, PBS_NODEFILE, PSE_DPU and PSE_DPU_CHANNEL, and
@@ -108,7 +108,7 @@ class Forget(Message, frozen=True):
     runs: tuple[tuple[str, int], ...]
 
 
-class Report(Record, frozen=True, tag=True, array_like=True, gc=False):
+class Report(Record, frozen=True, tag=True, omit_defaults=True, gc=False):
     id: str
     attempt: int
 

@@ -1,0 +1,107 @@
+"""The machine's processes, from /proc. psutil would double the keeper's start and size."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+TICKS = os.sysconf("SC_CLK_TCK")
+PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+class Process(Struct, gc=False):
+    pid: int
+    parent: int
+    session: int
+    state: bytes
+    born: int  # in ticks since boot
+    cpu_seconds: float  # with that of the children that it has reaped
+    reaped_seconds: float
+    memory: int
+    threads: int
+
+    @property
+    def dead(self) -> bool:
+        return self.state in b"ZX" and self.threads <= 1
+
+
+def ticks_now() -> int:
+    return int(time.clock_gettime(time.CLOCK_BOOTTIME) * TICKS)
+
+
+def read(pid: int) -> Process | None:
+    try:
+        descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+        try:
+            stat = os.read(descriptor, 2048).rpartition(b")")[2].split()
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
+    reaped = (int(stat[13]) + int(stat[14])) / TICKS
+    return Process(
+        pid=pid,
+        parent=int(stat[1]),
+        session=int(stat[3]),
+        state=stat[0],
+        born=int(stat[19]),
+        cpu_seconds=(int(stat[11]) + int(stat[12])) / TICKS + reaped,
+        reaped_seconds=reaped,
+        memory=int(stat[21]) * PAGE,
+        threads=int(stat[17]),
+    )
+
+
+def find(pid: int, seen: int) -> Process | None:
+    """The process that had this pid at the tick `seen`, and never a later one."""
+    process = read(pid)
+    return process if process and process.born <= seen else None
+
+
+def send(processes: Iterable[Process], *signals: int) -> None:
+    for process in processes:
+        if find(process.pid, process.born):
+            with suppress(ProcessLookupError, PermissionError):
+                for signal in signals:
+                    os.kill(process.pid, signal)
+
+
+class Census:
+    """One pass over /proc."""
+
+    def __init__(self) -> None:
+        self.by_pid: dict[int, Process] = {}
+        self.children: dict[int, list[Process]] = defaultdict(list)
+        for name in os.listdir("/proc"):
+            if name.isdigit() and (process := read(int(name))):
+                self.by_pid[process.pid] = process
+                self.children[process.parent].append(process)
+
+    def trees(self, roots: Iterable[Process]) -> list[Process]:
+        """The roots and all below them, each once, parents first."""
+        found, seen = list(roots), set()
+        trees = []
+        for process in found:
+            if process.pid not in seen:
+                seen.add(process.pid)
+                trees.append(process)
+                found += self.children[process.pid]
+        return trees
+
+    def below(self, pid: int) -> list[Process]:
+        return self.trees(self.children[pid])
+
+
+def adopt_orphans(name: bytes) -> None:
+    """Makes this process the parent of its descendants' orphans, and names it for `ps`."""
+    import ctypes
+
+    set_name, set_child_subreaper = 15, 36
+    prctl = ctypes.CDLL(None).prctl
+    prctl(set_child_subreaper, 1, 0, 0, 0)
+    prctl(set_name, name, 0, 0, 0)
