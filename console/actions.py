@@ -90,8 +90,7 @@ SECTIONS: dict[str, tuple[Action, ...]] = {
         _job("resume", "r", "Resume", {"suspended"}),
         _job("requeue", "R", "Requeue, to run from the start", RUNNING, danger=True),
         _job("move", "m", "Move to another partition", WAITING),
-        Action("submit", "s", "Submit a job", "submit", "Submit"),
-        Action("resubmit", "S", "Submit a job like this one", "again", "Submit", (Job,),
+        Action("resubmit", "S", "Submit a job like this one", "resubmit", "Submit", (Job,),
                jobs.resubmit, _own()),
         Action("history", "H", "Ended jobs or, in Events, earlier events"),
         Action("dpus", "D", "DPUs"),
@@ -128,6 +127,7 @@ SECTIONS: dict[str, tuple[Action, ...]] = {
     ),
     "Everywhere": (
         *(Action(view, str(key), f"{view.title()} view") for key, view in enumerate(VIEWS, 1)),
+        Action("submit", "s", "Submit a job", "submit", "Submit"),
         Action("attention", "!", "All that needs attention"),
         Action("theme", "T", "Choose a theme"),
         Action("redraw", "ctrl+l", "Draw the screen again"),

@@ -79,7 +79,7 @@ class ConsoleApp(App[bool], inherit_bindings=False):
             now = time.monotonic()
             prompt = not busy and now < self._pressed + AFTER_KEY
             if not busy or now > self._drawn + FRAME:
-                self._draw()
+                self.draw()
             # A real pause, so that keys and the engine's threads get their turn.
             await asyncio.sleep(0.001 if busy or prompt else FRAME / 4)
             if not busy:
@@ -89,7 +89,7 @@ class ConsoleApp(App[bool], inherit_bindings=False):
                     ):
                         await self._arrived.wait()
 
-    def _draw(self) -> None:
+    def draw(self) -> None:
         output = self._canvas.show(self.shell.draw(*self.size))
         self._drawn = time.monotonic()
         if output and self._driver and not self._exit:
@@ -116,7 +116,7 @@ class ConsoleApp(App[bool], inherit_bindings=False):
         self._pressed = time.monotonic()
         if shell.work(SLICE) or shell.hurried:
             self._arrived.set()
-        self._draw()
+        self.draw()
 
     def leave(self, keep: bool) -> None:
         self.exit(keep)

@@ -42,9 +42,13 @@ class Totals(NamedTuple):
     used: int = 0
 
 
+def capacity(host: Host) -> int:
+    """A local host is a share of its machine, as large as its slots."""
+    return max(1, host.slots if host.local else host.cpus or host.slots)
+
+
 def busyness(host: Host) -> float:
-    """Its load for each CPU. A local host is a share of its machine, as large as its slots."""
-    return (host.load or 0) / max(1, host.slots if host.local else host.cpus or host.slots)
+    return (host.load or 0) / capacity(host)
 
 
 def trouble(host: Host, now: float) -> tuple[int, str] | None:

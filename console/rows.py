@@ -109,13 +109,8 @@ class Rows(Generic[R]):
         self._shown.remove(entry)
 
     def toggle_fold(self, group: str) -> None:
-        members = self._groups.get(group, SortedList())
-        if group in self._unfolded:
-            self._shown = SortedList([e for e in self._shown if e[3] != group or e is members[0]])
-        else:
-            self._shown.update(members[1:])
         self._unfolded ^= {group}
-        self.version += 1
+        self.restart()
 
     def _fold_of(self, key: str) -> SortedList[Entry] | None:
         entry = self._entries.get(key)

@@ -22,7 +22,7 @@ from engine.model.base import Link, Refusal, Request
 T = TypeVar("T")
 
 NOTICE_SECONDS = 6
-SMALLEST = (40, 12)
+SMALLEST = (40, 14)
 BACK_LIMIT = 50
 
 
@@ -69,7 +69,7 @@ class Shell:
         self.now, self.hurried = self.feed.clock() // 1, False
         arriving = self.feed.work(deadline)
         self.views.attention.update()
-        return any([arriving, *(part.work(deadline) for part in self.page.parts)])
+        return self.page.work(deadline) or arriving
 
     def hurry(self) -> None:
         """Asks for `work` to be called again sooner than the next second."""

@@ -46,7 +46,7 @@ class Dialog:
     def over(self, page: list[Line], width: int) -> list[Line]:
         """The whole screen, given all of it but the footer."""
         outer = min(self.width, width)
-        inner, room = outer - 4, len(page) - 4
+        inner, room = outer - 4, len(page) - (6 if len(page) > 20 else 4)
         lines = [*self.body(inner, room)][:room]
         margin = (" ", "text")
         body = [[margin, *fit(line, inner), margin] for line in [*lines, ""]]

@@ -13,7 +13,7 @@ from console.widgets.part import scrolled
 if TYPE_CHECKING:
     from console.shell import Shell
 
-LISTED = 16
+LISTED = 12
 
 
 class Choice(NamedTuple):

@@ -11,6 +11,7 @@ from console.attention import badness
 from console.dialogs.menu import Choice, Menu
 from console.operations.submit import SubmitForm
 from console.pages.help import HelpPage
+from console.pages.host import HostsPage
 from console.pages.page import Page
 from console.panes.attention import AttentionPane
 from console.panes.dpus import DpuPane, ReservationPane
@@ -68,7 +69,9 @@ class Anywhere:
         self._shell.push(Page(ReservationPane(self._shell, self._cluster.reservations)))
 
     def do_host_map(self) -> None:
-        self._shell.push(Page(HostMap(self._shell, self._cluster.hosts)))
+        self._shell.push(
+            HostsPage(HostMap(self._shell, self._cluster.hosts), self._shell.views.total_load)
+        )
 
     def can_worst_host(self) -> bool:
         return bool(self._cluster.hosts.rows)

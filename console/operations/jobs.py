@@ -10,6 +10,7 @@ from console.dialogs.batch import Batch
 from console.dialogs.menu import Choice, Menu
 from console.operations.submit import SubmitForm
 from console.pages.job import output_page
+from console.widgets.log_tail import LogTail
 from console.widgets.sheet import name_of
 from engine.model import job_requests
 from engine.model.base import Link
@@ -70,7 +71,8 @@ def why(shell: Shell, job: Job) -> None:
 
 
 def output(shell: Shell, job: Job) -> None:
-    shell.push(output_page(shell, job))
+    if len(shell.page.parts) > 1 or not isinstance(shell.page.focused, LogTail):
+        shell.push(output_page(shell, job))
 
 
 def resubmit(shell: Shell, job: Job) -> None:

@@ -11,8 +11,12 @@ from console.pages.job import job_page
 from console.pages.page import Page
 from console.pages.partition import partition_page
 from console.panes.dpus import memory_bar, memory_used, turn
-from console.panes.resources import sensor_state, value
-from console.widgets.gauges import amount, moment, sparkline
+from console.panes.events import EventPane
+from console.panes.queue import jobs_on
+from console.panes.resources import ResourcePane, sensor_state, value
+from console.widgets.chart import Chart
+from console.widgets.gauges import amount, moment
+from console.widgets.part import Part
 from console.widgets.sheet import Fact, Sheet, links, name_of, paragraph
 from engine.model.base import Link
 from engine.model.hostlist import compress
@@ -27,7 +31,6 @@ if TYPE_CHECKING:
 
 def resource_facts(shell: Shell, resource: Resource) -> Iterator[Fact]:
     yield Fact("Value", value(resource))
-    yield Fact("History", sparkline(resource.history) if resource.history else "")
     yield Fact("Description", resource.description)
     yield Fact("Type", resource.type)
     yield Fact("Locale", compress(resource.hosts))
@@ -52,9 +55,6 @@ def sensor_facts(shell: Shell, sensor: Sensor) -> Iterator[Fact]:
     yield Fact("Process", str(sensor.pid or ""))
     yield Fact("Host", sensor.host, Link("hosts", sensor.host))
     yield from paragraph("Standard error", "\n".join(sensor.stderr))
-    own = [key for key, row in shell.cluster.resources.rows.items() if row.source == sensor.key]
-    yield Fact(None, " " if own and sensor.stderr else "")
-    yield from links("Reports", (Link(Resource.table, key) for key in own))
 
 
 def dpu_facts(shell: Shell, dpu: Dpu) -> Iterator[Fact]:
@@ -129,4 +129,25 @@ def page(shell: Shell, link: Link, known: Any) -> Page | None:
     latest = table.follow(row)
     name = "database" if isinstance(row, Finding) else name_of(link)
     title = name[0].upper() + name[1:]
-    return Page(Sheet(shell, title, lambda: FACTS[link.table](shell, latest()), latest))
+    sheet = Sheet(shell, title, lambda: FACTS[link.table](shell, latest()), latest)
+    return Page(sheet, *_related(shell, latest))
+
+
+def _related(shell: Shell, latest: Callable[[], Any]) -> list[Part]:
+    cluster = shell.cluster
+    match latest():
+        case Resource(type="number"):
+            return [Chart(shell, "Recent values", lambda: latest().history)]
+        case Sensor() as sensor:
+            title = "What it reports"
+            pane = ResourcePane(
+                shell, cluster.resources, title, lambda one: one.source == sensor.key
+            )
+            pane.empty = "Nothing."
+            return [pane]
+        case Dpu(host=host):
+            return [jobs_on(shell, host)]
+        case Event(subject=Link() as subject):
+            title = f"Lately about {name_of(subject)}"
+            return [EventPane(shell, cluster.events, title, lambda one: one.subject == subject)]
+    return []

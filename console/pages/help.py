@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 FIRST = ("Everywhere", "Moving", "Tables", "Filters")
 FILTERS = {
     "train big": "Rows with both words",
-    "user:a,b": "Rows where that field is a or b",
-    "host:gpu*": "* stands for any text",
+    "user:a,b*": "That field is a, or begins with b",
     "!state:held": "! or - leaves rows out",
 }
 KEYS_WIDTH = 18
@@ -43,11 +42,16 @@ def _facts(shell: Shell, sections: list[str]) -> Iterator[Fact]:
 
 
 class HelpPage(Page):
-    """In two columns where there is room."""
+    """In two columns where there is room; the keys for the row at hand come first."""
 
     def __init__(self, shell: Shell) -> None:
-        rest = [section for section in SECTIONS if section not in FIRST]
-        columns = (("Help", [*FIRST, *rest]), ("Help", [*FIRST]), ("Actions", rest))
+        def at_hand(section: str) -> bool:
+            return any(shell.offered(action) for action in SECTIONS[section] if action.hint)
+
+        rest = sorted((name for name in SECTIONS if name not in FIRST), key=at_hand, reverse=True)
+        near = [name for name in rest if at_hand(name)]
+        whole = [*near, *FIRST, *rest[len(near) :]]
+        columns = (("Help", whole), ("Help", [*FIRST]), ("Actions", rest))
         super().__init__(
             *(
                 Sheet(shell, title, partial(_facts, shell, sections), stamp=tuple)

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from console.attention import trouble
 from console.feed import Asked
-from console.pages.page import Page, Place, beside, stacked
-from console.panes.load import memory_share, percentage, state
-from console.panes.queue import jobs_on
-from console.widgets.gauges import chart, sparkline
-from console.widgets.lines import Line, centred, joined
-from console.widgets.part import Part
+from console.pages.page import LEAST, Page, Place, beside, stacked
+from console.panes.load import LoadPane, history, memory_share, percentage, state
+from console.panes.queue import jobs_on, jobs_where
+from console.widgets.chart import Chart, Series
+from console.widgets.lines import joined
 from console.widgets.sheet import Fact, Sheet, links
 from engine.model.base import Link
 from engine.model.hosts import Host, LoadCurves, LoadHistory
+from engine.model.jobs import RUNNING
 from engine.model.units import format_age, format_size
 
 if TYPE_CHECKING:
     from console.shell import Shell
 
 ASK_EVERY = 30
+CHART = 10  # lines
 
 
 def host_facts(shell: Shell, host: Host) -> Iterator[Fact]:
@@ -35,7 +37,7 @@ def host_facts(shell: Shell, host: Host) -> Iterator[Fact]:
         (note[1], state(host)[1] if host.state != "up" else "warn") if note else state(host),
     )
     yield Fact("Missing", ", ".join(host.missing))
-    yield Fact("Load", joined([load, sparkline(host.history[-24:], 1) if host.history else ""]))
+    yield Fact("Load", joined([load, history(host)]))
     yield Fact("CPU", joined([cpu, f"of {host.cpus}" if host.cpus else ""]))
     yield Fact("Memory", joined([memory, f"of {format_size(host.memory)}" if host.memory else ""]))
     yield Fact("Slots", f"{host.slots_used} of {host.slots} in use")
@@ -53,39 +55,49 @@ def host_facts(shell: Shell, host: Host) -> Iterator[Fact]:
     yield from links("See", (Link(row.table, row.key) for row in related))
 
 
-class Curve(Part):
-    takes_focus = False
-
-    def __init__(self, shell: Shell, host: Host, span: str, curves: Asked[LoadCurves]) -> None:
-        super().__init__(shell)
-        self.title = f"Load, last {span}"
-        self._host = host
-        self._span = span
-        self._curves = curves
-
-    def body(self, width: int, height: int, focused: bool) -> list[Line]:
-        curves = self._curves.get(LoadHistory(self._host.name), self.shell.now // ASK_EVERY)
-        values = getattr(curves, self._span, ())
-        if all(value is None for value in values):
-            return centred(self._curves.refusal or "No reports yet.", width, height)
-        return chart(values, 0, width, height)
-
-
 class HostPage(Page):
     def __init__(self, shell: Shell, host: Host) -> None:
         latest = shell.cluster.hosts.follow(host)
         sheet = Sheet(shell, f"Host {host.name}", lambda: host_facts(shell, latest()), latest)
         curves: Asked[LoadCurves] = Asked(shell.feed)
+
+        def curve(span: str) -> Series:
+            return getattr(curves.get(LoadHistory(host.name), shell.now // ASK_EVERY), span, ())
+
         spans = ("hour", "day") if "LoadHistory" in shell.cluster.welcome.can else ()
-        plots = (Curve(shell, host, span, curves) for span in spans)
+        plots = (Chart(shell, f"Load, last {span}", partial(curve, span)) for span in spans)
         super().__init__(sheet, jobs_on(shell, host.name), *plots)
 
     def arrange(self, width: int, height: int) -> list[Place]:
         sheet, jobs, *plots = self.parts
         lower = max(4, height * 2 // 7) if plots else 0
+        if plots and width >= 120:
+            lower = max(lower, height - max(sheet.wanted(width * 2 // 5), jobs.wanted(width)))
         upper = height - lower
         if width >= 120:
             places = beside({sheet: 2, jobs: 3}, 0, width, upper)
         else:
             places = stacked([sheet, jobs], 0, 0, width, upper)
+        if lower >= 2 * CHART:
+            return places + stacked(plots, 0, upper, width, lower)
         return places + beside(dict.fromkeys(plots, 1), upper, width, lower)
+
+
+class HostsPage(Page):
+    """Hosts and, in the room that they leave, their total load and what is running."""
+
+    def __init__(self, hosts: LoadPane, total: Chart) -> None:
+        running = jobs_where(hosts.shell, "Running", lambda job: job.state in RUNNING)
+        super().__init__(hosts, total, running)
+
+    def arrange(self, width: int, height: int) -> list[Place]:
+        hosts, total, running = self.parts
+        upper = hosts.wanted(width)
+        if height - upper < CHART + LEAST:
+            shown = [hosts, total] if height - upper > LEAST else [hosts]
+            return stacked(shown, 0, 0, width, height)
+        return [
+            Place(hosts, 0, 0, width, upper),
+            Place(total, 0, upper, width, CHART),
+            Place(running, 0, upper + CHART, width, height - upper - CHART),
+        ]

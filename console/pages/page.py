@@ -35,7 +35,11 @@ class Page:
         return stacked(parts, 0, 0, width, height)
 
     def draw(self, width: int, height: int) -> list[Line]:
+        before = {place.part for place in self._places}
         self._places, self._height = self.arrange(width, height), height
+        for place in self._places:
+            if place.part not in before:
+                place.part.work(0)
         if all(place.part is not self.focused for place in self._places):
             self.turn(1)
         lines: list[Line] = [[] for _ in range(height)]
@@ -43,6 +47,11 @@ class Page:
             for number, line in enumerate(part.draw(size[0], size[1], part is self.focused), y):
                 lines[number] += line
         return lines
+
+    def work(self, deadline: float) -> bool:
+        """Only for the parts in sight."""
+        placed = [place.part for place in self._places] or self.parts
+        return sum(part.work(deadline) for part in placed) > 0
 
     def turn(self, step: int) -> None:
         placed = [place.part for place in self._places] or self.parts

@@ -11,7 +11,6 @@ from console.panes.queue import jobs_in
 from console.widgets.lines import width_of
 from console.widgets.sheet import Fact, Sheet, links
 from engine.model.base import Link
-from engine.model.hostlist import compress
 from engine.model.partitions import Partition
 from engine.model.units import format_duration
 
@@ -30,7 +29,7 @@ def partition_facts(shell: Shell, partition: Partition | None) -> Iterator[Fact]
     yield Fact("Closed", partition.closed and (partition.closed, "warn"))
     yield Fact("Stopped", ("it starts no job", "warn") if partition.stopped else "")
     yield from (Fact("Warning", (warning, "warn")) for warning in partition.warnings)
-    yield Fact("Hosts", compress(partition.members))
+    yield Fact("Hosts", shell.views.partitions.members(partition))
     for name, value, origin in ((one.name, one.value, one.origin) for one in partition.settings):
         gap = " " * max(2, VALUE_WIDTH - width_of(value))
         yield Fact(name, [(value, "text"), (f"{gap}{origin}", "dim")])

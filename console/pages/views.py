@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from console.attention import Attention
+from console.pages.host import HostsPage
 from console.pages.page import Page, Place, beside
 from console.pages.partition import partition_facts
 from console.panes.attention import AttentionStrip
 from console.panes.events import EventPane
 from console.panes.hooks import HookPane, RunPane
-from console.panes.load import LoadPane, TotalLoad
+from console.panes.load import LoadPane, total_load
 from console.panes.partitions import PartitionPane
 from console.panes.queue import QueuePane
 from console.panes.resources import ResourcePane, SensorPane
+from console.widgets.part import Part
 from console.widgets.sheet import Sheet
+from console.widgets.table import Pane
 
 if TYPE_CHECKING:
     from console.shell import Shell
 
 WIDE = 120
+CHART = 8  # lines
 
 
 class Views:
@@ -28,13 +32,15 @@ class Views:
         self.attention = Attention(shell)
         self.strip = AttentionStrip(shell, self.attention.table)
         self.queue = QueuePane(shell, cluster.jobs)
-        self.queue.shows_dpus = True
+        self.queue.whole = True
         self.load = LoadPane(shell, cluster.hosts)
         self.partitions = PartitionPane(shell, cluster.partitions)
         self.resources = ResourcePane(shell, cluster.resources)
         self.hooks = HookPane(shell, cluster.hooks)
         self.runs = RunPane(shell, cluster.hook_runs)
         self.events = EventPane(shell, cluster.events)
+        self.sensors = SensorPane(shell, cluster.sensors)
+        self.total_load = total_load(shell)
         settings = Sheet(
             shell,
             "Settings",
@@ -45,9 +51,9 @@ class Views:
         self._pages = {
             "overview": Overview(self),
             "queue": Page(self.queue),
-            "load": Page(self.load, TotalLoad(shell)),
+            "load": HostsPage(self.load, self.total_load),
             "partitions": Page(self.partitions, settings),
-            "resources": Page(self.resources, SensorPane(shell, cluster.sensors)),
+            "resources": Page(self.resources, self.sensors),
             "hooks": Page(self.hooks, self.runs),
             "events": Page(self.events),
         }
@@ -59,7 +65,7 @@ class Views:
 class Overview(Page):
     def __init__(self, views: Views) -> None:
         panes = (views.queue, views.load, views.partitions, views.resources, views.hooks)
-        super().__init__(*panes, views.runs, views.events, views.strip)
+        super().__init__(*panes, views.runs, views.sensors, views.events, views.strip)
         self._views = views
 
     def arrange(self, width: int, height: int) -> list[Place]:
@@ -68,16 +74,22 @@ class Overview(Page):
 
     def _wide(self, width: int, height: int) -> list[Place]:
         views = self._views
-        lower = max(4, min(14, height * 3 // 10))
+        lower = max(4, min(16, height * 3 // 10))
         upper = height - lower
         queue, load = beside({views.queue: 11, views.load: 8}, 1, width, upper)
-        thirds = (views.partitions, views.resources, views.hooks)
-        *others, hooks = beside(dict.fromkeys(thirds, 1), 1 + upper, width, lower)
+        thirds = dict.fromkeys((views.partitions, views.resources, views.hooks), 1)
+        partitions, resources, hooks = beside(thirds, 1 + upper, width, lower)
+        load, *events = _sharing(load, views.events)
+        if events and events[0].height >= 2 * CHART:
+            events = _split(events[0]._replace(part=views.total_load), CHART, views.events)
+        hooks_and_runs = _sharing(hooks, views.runs)
         return [
             queue,
-            *_with_room_to_spare(load, views.events),
-            *others,
-            *_with_room_to_spare(hooks, views.runs),
+            load,
+            *events,
+            partitions,
+            *_sharing(resources, views.sensors),
+            *hooks_and_runs,
         ]
 
     def _narrow(self, width: int, height: int) -> list[Place]:
@@ -92,10 +104,14 @@ class Overview(Page):
         ]
 
 
-def _with_room_to_spare(place: Place, extra: EventPane | RunPane) -> list[Place]:
+def _sharing(place: Place, extra: Pane[Any]) -> list[Place]:
     """A pane that leaves room shares it with another."""
     wanted = max(6, place.part.wanted(place.width))
-    if place.height - wanted < 4 or extra.table.refusal:
-        return [place]
-    rest = Place(extra, place.x, place.y + wanted, place.width, place.height - wanted)
-    return [place._replace(height=wanted), rest]
+    return (
+        _split(place, wanted, extra) if place.height - wanted > 3 and extra.table.rows else [place]
+    )
+
+
+def _split(place: Place, height: int, below: Part) -> list[Place]:
+    rest = Place(below, place.x, place.y + height, place.width, place.height - height)
+    return [place._replace(height=height), rest]

@@ -32,6 +32,13 @@ class HostMap(LoadPane):
     _first_line = 0
     _signed: object = None
 
+    def wanted(self, width: int) -> int:
+        return 4 + max(1, -(-len(self.rows) // ((width - 4) // self._named(width - 4))))
+
+    def _named(self, width: int) -> int:
+        """The width of a tile with the host's name."""
+        return min(width, 3 + max(map(width_of, self.table.rows), default=0))
+
     def body(self, width: int, height: int, focused: bool) -> list[Line]:
         host = self.current()
         if host is None:
@@ -60,7 +67,7 @@ class HostMap(LoadPane):
 
     def _make_tiles(self, width: int, height: int) -> None:
         hosts = self.rows.in_order()
-        named = min(width, 3 + max((width_of(host.name) for host in hosts), default=0))
+        named = self._named(width)
         fitting = (size for size in (named, 3, 2) if width // size * height >= len(hosts))
         self._tile = size = next(fitting, 1)
         self._across = width // size

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from console.attention import FAULT, OVERLOAD, busyness, trouble
+from console.attention import FAULT, OVERLOAD, busyness, capacity, trouble
 from console.query import Fields, natural
+from console.widgets.chart import Chart, Series
 from console.widgets.columns import Column
-from console.widgets.gauges import chart, meter, sparkline
-from console.widgets.lines import Cell, Line, Span, centred
-from console.widgets.part import Part
+from console.widgets.gauges import meter, sparkline
+from console.widgets.lines import Cell, Line, Span
 from console.widgets.table import Pane
 from engine.model.hosts import Host
 from engine.model.partitions import Partition
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from console.shell import Shell
 
 HISTORY = 30
+CHART_SECONDS = 10  # between redrawings of the total, each of which costs a few kB
 FRESH = 10  # seconds within which a report's age is not worth a ticking figure
 
 
@@ -46,8 +48,8 @@ def _load(host: Host) -> Cell:
     return f"{host.load:.2f}", "bad" if busyness(host) > OVERLOAD else "text"
 
 
-def _history(host: Host) -> Cell:
-    return sparkline(host.history[-HISTORY:], 1) if host.history else ""
+def history(host: Host) -> Cell:
+    return sparkline(host.history[-HISTORY:], capacity(host)) if host.history else ""
 
 
 def _cpu(host: Host) -> Cell:
@@ -70,7 +72,7 @@ class LoadPane(Pane[Host]):
             Column("HOST", lambda host: host.name, lambda host: natural(host.name), least=14),
             Column("STATE", state, lambda host: host.state),
             Column("LOAD", _load, lambda host: host.load or 0, right=True),
-            Column("HISTORY", _history, lambda host: sum(host.history), 2, least=7, tail=True),
+            Column("HISTORY", history, lambda host: sum(host.history), 2, least=7, tail=True),
             Column("CPU", _cpu, lambda host: host.cpu or 0, 3),
             Column("MEM", self._memory, lambda host: memory_share(host) or 0, 4, right=True),
             Column(
@@ -99,7 +101,12 @@ class LoadPane(Pane[Host]):
         ]
 
     def _memory(self, host: Host) -> Cell:
-        return percentage(None if host.silent else memory_share(host), 0)
+        share = memory_share(host)
+        return (
+            ""
+            if share is None or host.silent
+            else (f"{share:.0%}", "text" if share < 0.9 else "bad")
+        )
 
     def _age(self, host: Host) -> Cell:
         if host.reported is None:
@@ -123,24 +130,16 @@ def hosts_of(shell: Shell, partition: Partition) -> LoadPane:
     return LoadPane(shell, shell.cluster.hosts, title, lambda host: host.name in members)
 
 
-class TotalLoad(Part):
-    """The sum of the hosts' recent loads."""
+def total_load(shell: Shell) -> Chart:
+    hosts = shell.cluster.hosts
 
-    title = "Load of all hosts, lately"
-    takes_focus = False
-    _made: object = None
+    @lru_cache(1)
+    def sums(stamp: object) -> Series:
+        histories = (host.history[::-1] for host in hosts.rows.values() if not host.silent)
+        newest_first = [sum(loads) for loads in zip_longest(*histories, fillvalue=0.0)]
+        return [*[None] * (HISTORY - len(newest_first)), *newest_first[::-1]]
 
-    def body(self, width: int, height: int, focused: bool) -> list[Line]:
-        hosts = self.cluster.hosts
-        if self._made != (made := (hosts.version, width, height)):
-            heard = [host for host in hosts.rows.values() if not host.silent]
-            newest_first = zip_longest(*(host.history[::-1] for host in heard), fillvalue=0.0)
-            sums = [sum(loads) for loads in newest_first][::-1]
-            padded = [*[None] * (HISTORY - len(sums)), *sums]
-            self._made = made
-            self._lines = (
-                chart(padded, 0, width, height)
-                if sums
-                else centred("No reports yet.", width, height)
-            )
-        return self._lines
+    def stamped() -> Series:
+        return sums((shell.now // CHART_SECONDS, len(shell.views.attention.up)))
+
+    return Chart(shell, "Load of all hosts, lately", stamped)

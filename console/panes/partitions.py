@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from console.feed import Asked
-from console.query import Fields
+from console.query import Fields, natural
 from console.widgets.columns import Column
 from console.widgets.lines import Cell, joined
 from console.widgets.table import Pane
@@ -67,7 +67,7 @@ class PartitionPane(Pane[Partition]):
         return [
             Column("NAME", self._name, lambda one: one.name.lower(), least=16),
             Column("ME", self._may, lambda one: str(self._may(one))),
-            Column("HOSTS", self._members, lambda one: len(one.members), least=12),
+            Column("HOSTS", self.members, lambda one: len(one.members), least=12),
             Column("UP", self._up, self._count_up, 3, right=True),
             Column(
                 "RUN",
@@ -116,9 +116,9 @@ class PartitionPane(Pane[Partition]):
         decision = self.decision(partition)
         return "" if decision is None else ("✓", "good") if decision.allowed else ("✗", "bad")
 
-    def _members(self, partition: Partition) -> str:
+    def members(self, partition: Partition) -> str:
         if partition.name not in self._hosts:
-            self._hosts[partition.name] = compress(partition.members)
+            self._hosts[partition.name] = compress(sorted(partition.members, key=natural))
         return self._hosts[partition.name]
 
     def _count_up(self, partition: Partition) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from console.attention import idle
@@ -63,7 +63,8 @@ class QueuePane(Pane[Job]):
         host=lambda job: " ".join(job.hosts),
         why=lambda job: job.reason,
     )
-    shows_dpus = False
+    whole = False  # the cluster's queue itself, with its DPUs
+    folds = True
     _aged = 0
 
     def make_columns(self) -> Sequence[Column[Job]]:
@@ -113,8 +114,8 @@ class QueuePane(Pane[Job]):
 
     def _place(self, job: Job) -> Cell:
         """Its place in the queue, while the rows are the queue as it is."""
-        whole = self.shows_dpus and not self.filter and self.sorted_by is None
-        if not whole or self.rows.reverse or job.state in ENDED:
+        plain = self.whole and not self.filter and self.sorted_by is None
+        if not plain or self.rows.reverse or job.state in ENDED:
             return ""
         return str((self.rows.index(job.id) or 0) + 1), "dim"
 
@@ -129,8 +130,6 @@ class QueuePane(Pane[Job]):
 
     def group(self, row: Job) -> str:
         return row.array if row.tasks == 1 and self.folds else ""
-
-    folds = True
 
     def role(self, row: Job) -> str:
         return "dim" if row.state in ENDED else "text"
@@ -148,11 +147,11 @@ class QueuePane(Pane[Job]):
         return super().work(deadline)
 
     def wanted(self, width: int) -> int:
-        return super().wanted(width) + self.shows_dpus * len(self.cluster.dpus.rows)
+        return super().wanted(width) + self.whole * len(self.cluster.dpus.rows)
 
     def body(self, width: int, height: int, focused: bool) -> list[Line]:
         room = max(height - min(ROWS_BEFORE_DPUS, len(self.rows) + 2), height > 4)
-        most = min(room, max(1, height // 3)) if self.shows_dpus else 0
+        most = min(room, max(1, height // 3)) if self.whole else 0
         bars = dpu_lines(self.shell, width, most)
         return super().body(width, height - len(bars), focused) + bars
 
@@ -178,20 +177,20 @@ def _time(seconds: float | None) -> str:
     return "" if seconds is None else format_duration(seconds)
 
 
-def jobs_on(shell: Shell, host: str) -> QueuePane:
-    pane = QueuePane(
-        shell,
-        shell.cluster.jobs,
-        f"Jobs on {host}",
-        lambda job: host in job.hosts and job.state in RUNNING,
-    )
-    pane.empty = "No job runs here."
+def jobs_where(shell: Shell, title: str, scope: Callable[[Job], bool]) -> QueuePane:
+    pane = QueuePane(shell, shell.cluster.jobs, title, scope)
+    pane.empty = "None."
     return pane
+
+
+def jobs_on(shell: Shell, host: str) -> QueuePane:
+    title = f"Jobs on {host}"
+    return jobs_where(shell, title, lambda job: host in job.hosts and job.state in RUNNING)
 
 
 def jobs_in(shell: Shell, partition: str) -> QueuePane:
     title = f"Queue of {partition}"
-    return QueuePane(shell, shell.cluster.jobs, title, lambda job: job.partition == partition)
+    return jobs_where(shell, title, lambda job: job.partition == partition)
 
 
 def jobs_from(shell: Shell, title: str, request: Request[list[Job]]) -> QueuePane:
@@ -199,5 +198,5 @@ def jobs_from(shell: Shell, title: str, request: Request[list[Job]]) -> QueuePan
     table = Table(Job)
     shell.feed.ask(request, table.replace, table.refuse)
     pane = QueuePane(shell, table, title)
-    pane.empty, pane.folds = "There are none.", not isinstance(request, ArrayTasks)
+    pane.empty, pane.folds = "None.", not isinstance(request, ArrayTasks)
     return pane

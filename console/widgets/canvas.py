@@ -6,6 +6,7 @@ would then cost its whole line, so between Textual's own repaints only the diffe
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from rich.color import ColorSystem
@@ -17,6 +18,8 @@ from textual.widget import Widget
 from console.widgets.lines import Line, width_of
 from themes import Palette
 
+# Over a few characters that stay as they are, writing on is cheaper than moving.
+CHANGED_RUN = re.compile(rb"\x01(?:\x00{0,4}\x01)*")
 ASCII = str.maketrans(
     "╭╮╰╯┏┓┗┛─━│┃├└┤▁▂▃▄▅▆▇█■·…–✓✗●○▸▾›▲▼▓░×→↑↓",
     "++++####-=||+`+_.,:-=*##.~-+x*o>v>^v#:x>^v",
@@ -78,15 +81,11 @@ def _differences(old: Line, new: Line) -> Iterator[tuple[int, str, str]]:
         if was == text:
             continue
         if len(was) == len(text) == width_of(was) == width_of(text):
-            same_start = _alike(was, text)
-            same_end = _alike(was[::-1], text[::-1])
-            x, text = x + same_start, text[same_start : len(text) - same_end]
-        yield x, text, role
-
-
-def _alike(one: str, other: str) -> int:
-    """How far two texts of one length, which differ, are the same."""
-    return next(index for index, character in enumerate(one) if character != other[index])
+            differs = bytes(map(str.__ne__, was, text))
+            for run in CHANGED_RUN.finditer(differs):
+                yield x + run.start(), text[run.start() : run.end()], role
+        else:
+            yield x, text, role
 
 
 def _placed(line: Line) -> Iterator[tuple[int, str, str]]:

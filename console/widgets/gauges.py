@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from console.widgets.lines import Line, Span
 
 LEVELS = "▁▂▃▄▅▆▇█"
+HALF_YEAR = 182 * 86_400
 
 
 def tone(share: float) -> str:
@@ -24,39 +25,19 @@ def level(share: float) -> str:
 
 
 def sparkline(values: Sequence[float], top: float = 0) -> Span:
+    """Never a full block, which would run into the line above."""
     top = max(top, *values, 1e-9)
-    return "".join([level(value / top) for value in values]), "focus"
-
-
-def chart(values: Sequence[float | None], full: float, width: int, height: int) -> list[Line]:
-    """Columns of `values`, stretched or thinned to the width by their peaks, with a scale."""
-    top = max([full, 0.01, *filter(None, values)])
-    labels = {height - 1: "0", 0: f"{top:.3g}" if top < 1000 else f"{top:.0f}"}
-    margin = len(labels[0]) + 1
-    columns = width - margin - 2
-    peaks = []
-    for x in range(columns):
-        first = x * len(values) // columns
-        part = values[first : max(first + 1, (x + 1) * len(values) // columns)]
-        peak = max((value for value in part if value is not None), default=None)
-        peaks.append(0 if peak is None else max(1, round(peak / top * height * 8)))
-    lines = []
-    for y in range(height):
-        floor = (height - 1 - y) * 8
-        bars = "".join([f" {LEVELS}"[min(max(peak - floor, 0), 8)] for peak in peaks])
-        role = tone(floor / 8 / height * top / full) if full else "focus"
-        scale = f"{labels.get(y, ''):>{margin}}{'┤' if y in labels else '│'}"
-        lines.append([(scale, "dim"), (bars, role), (" ", "text")])
-    return lines
+    return "".join([level(0.8 * value / top) for value in values]), "focus"
 
 
 def moment(when: float | None, now: float) -> str:
-    """The time of day, with the date unless it is today."""
+    """As `ls` has it: the further from now, the coarser."""
     if when is None:
         return ""
     then = time.localtime(when)
-    today = then[:3] == time.localtime(now)[:3]
-    return time.strftime("%H:%M:%S" if today else "%Y-%m-%d %H:%M:%S", then)
+    if then[:3] == time.localtime(now)[:3]:
+        return time.strftime("%H:%M:%S", then)
+    return time.strftime("%b %d %H:%M" if abs(now - when) < HALF_YEAR else "%b %d %Y", then)
 
 
 def counted(count: int, noun: str) -> str:

@@ -89,8 +89,8 @@ def joined(cells: Iterable[Cell], separator: Span = (" ", "text")) -> Line:
 
 def spread(left: Line, right: Line, width: int) -> Line:
     """One at each end. The right one gives way."""
-    room = width - length(right)
-    return fit(left, room) + right if room > length(left) else fit(left, width)
+    room = width - length(spans(right))
+    return fit(left, room) + spans(right) if room > length(left) else fit(left, width)
 
 
 def filled(lines: Sequence[Line], width: int, height: int) -> list[Line]:

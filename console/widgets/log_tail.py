@@ -41,6 +41,9 @@ class LogTail(Scrolled):
     def current(self) -> Any:
         return self._subject()
 
+    def wanted(self, width: int) -> int:
+        return super().wanted(width) if self._log.data else 3
+
     def note(self) -> Cell:
         log, notes = self._log, list[Cell]()
         if self._sought:

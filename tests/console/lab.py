@@ -117,7 +117,7 @@ JOBS = [
     job(399, "convert", "user2", "failed", 700, ended=NOW - 690, exit_code=2, hosts=("tn01",)),
 ]
 SETTINGS = (
-    Setting("PSE_ACCESS_GROUPS", "users !field", "cluster.db:9 (compute)"),
+    Setting("PSE_GROUPS", "users !field", "cluster.db:9 (compute)"),
     Setting("PSE_SCHED_POLICY", "time_sharing", "cluster.db:11 (compute)"),
     Setting("PSE_DEFAULT_PRIORITY", "0", "the default"),
     Setting("PSE_PREF_COMM", "shm,mc", "cluster.db:5 (configuration_data)"),
@@ -260,7 +260,7 @@ LOG = b"".join(b"epoch %d  loss %.4f\n" % (n, 2 / n) for n in range(1, 80)) + (
 
 def read_log(request, log=LOG):
     offset = max(0, len(log) + request.offset) if request.offset < 0 else request.offset
-    return LogChunk(log[offset : offset + request.size], offset, len(log), False)
+    return LogChunk(bytes(log[offset : offset + request.size]), offset, len(log), False)
 
 
 def describe(request):
