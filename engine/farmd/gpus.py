@@ -57,7 +57,8 @@ class Nvml:
 
     def _processes(self, device: object) -> dict[int, int]:
         """One that both computes and draws is listed twice, each time with all of its memory."""
-        api, memory = self._api, {}
+        api = self._api
+        memory: dict[int, int] = {}
         for list_processes in (
             api.nvmlDeviceGetGraphicsRunningProcesses,
             api.nvmlDeviceGetComputeRunningProcesses,

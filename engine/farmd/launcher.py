@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import sys
 import time
+from contextlib import suppress
 
 from engine.client import Client, Disconnected, SocketTransport
 from engine.model.base import Refusal
 from engine.model.folder import Folder
+from engine.model.links import Whereabouts
 from engine.model.parts import PartEnd, RunOnHost
 from engine.model.text import printable, typed
 from engine.wire import unix
@@ -20,16 +22,25 @@ RETRY_SECONDS = 0.5
 def run(folder: Folder, id: str, host: str, command: bytes) -> PartEnd:
     """Waits out a head that is away, since the job and its ranks go on meanwhile."""
     token, asked = os.urandom(8).hex(), False
-    while True:
-        try:
-            with Client(SocketTransport(unix.connect(folder.door))) as client:
-                request, asked = RunOnHost(id, host, command, token, asked), True
+    while folder.state.exists():
+        if client := _connect(folder):
+            request, asked = RunOnHost(id, host, command, token, asked), True
+            with client, suppress(Disconnected):
                 if end := client.call(request):
                     return end
-        except (Disconnected, ConnectionError, FileNotFoundError):
-            if not folder.state.exists():
-                raise Refusal(f"{folder.root} is not a cluster that has run here") from None
         time.sleep(RETRY_SECONDS)
+    raise Refusal(f"{folder.root} is not a cluster that has run on this host")
+
+
+def _connect(folder: Folder) -> Client | None:
+    """To the head on this machine, or else through the machine's agent."""
+    for door in (folder.door, *folder.doors.glob("*.member")):
+        with suppress(ConnectionError, FileNotFoundError, Disconnected):
+            transport = SocketTransport(unix.connect(door))
+            if door == folder.door or transport.notice(Whereabouts).head:
+                return Client(transport)
+            transport.close()
+    return None
 
 
 def main() -> int:

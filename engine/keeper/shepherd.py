@@ -43,6 +43,7 @@ class Shepherd:
         for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
             signal.signal(number, signal.SIG_DFL)
         processes.adopt_orphans(b"pse-shepherd")
+        self._let_go()
 
     def serve(self) -> None:
         """The keeper rings once for each order, with the default output if there is one."""

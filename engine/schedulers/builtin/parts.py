@@ -82,7 +82,12 @@ class PartStarter(Service):
         return Description(program, Task(job.id, task.attempt, task.variables, task.nodes))
 
     def _job_changed(self, old: Job | None, new: Job | None) -> None:
-        if old and old.id in self._hosts and not (new and new.state == old.state):
+        if not old or old.id not in self._hosts:
+            return
+        if new and new.pid != old.pid and old.pid:  # requeued, and perhaps running again already
+            for host in self._hosts.pop(old.id):
+                self.hub.agents.send(SteerParts(host, "cancel", old.id))
+        elif not new or new.state != old.state:
             for host in list(self._hosts[old.id]):
                 self._steer(host, old.id)
 
