@@ -127,11 +127,12 @@ class Manager(State):
         """Anything but an end."""
         if entry.standby:
             self.begin(entry, grant_for(entry))
-        self.out.shown[entry.id] = entry
         if isinstance(report, Started):
             entry.pid, entry.started = report.pid, report.time
+            self.out.changed(entry)
         elif isinstance(report, Noted):
             entry.notes += (report.text,)
+            self.out.changed(entry)
         elif isinstance(report, DpuWish):
             self._dpu_wish(entry, report.wanted)
         else:

@@ -168,7 +168,9 @@ class Machine:
         entries = []
         for index in range(1, tasks + 1) if tasks else [None]:
             id = f"{self.numbers}_{index}" if index else str(self.numbers)
-            entry = Entry(self.numbers, index, id, "job", demand, self.time, size.priority, size.slots)
+            entry = Entry(
+                self.numbers, index, id, "job", demand, self.time, size.priority, size.slots
+            )
             entry.pmem, entry.held, entry.after = size.pmem, held, after
             entries.append(self.jobs.setdefault(id, entry))
         self.manager.submit(entries, self.now)

@@ -158,7 +158,9 @@ class Queue(RuleBasedStateMachine):
 
     @invariant()
     def no_job_runs_or_ends_twice(self):
-        assert all(runs <= 1 + self.requeued[id] for id, runs in Counter(self.machine.begun).items())
+        assert all(
+            runs <= 1 + self.requeued[id] for id, runs in Counter(self.machine.begun).items()
+        )
         assert set(self.machine.endings.values()) <= {0, 1}
 
     @invariant()

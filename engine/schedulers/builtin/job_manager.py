@@ -33,7 +33,7 @@ class JobManager(Service):
             Reports(queue, dispatch),
             Submissions(queue, rules, self._watch),
             Actions(queue, rules),
-            Questions(queue),
+            Questions(queue, self._watch),
             Reservations(queue),
         ]
         hub.door.owner = queue.owner
@@ -57,6 +57,7 @@ class JobManager(Service):
         async def refresh() -> None:
             if earlier:
                 await earlier()
+            await self._watch.heard()
             self._queue.summarise()
 
         return refresh

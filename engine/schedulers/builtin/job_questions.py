@@ -26,12 +26,14 @@ from engine.schedulers.builtin import job_detail
 from engine.schedulers.builtin.job_launch import output_path
 from engine.schedulers.builtin.job_queue import JobQueue
 from engine.schedulers.builtin.job_tables import row
+from engine.schedulers.builtin.job_world import WorldWatch
 
 
 class Questions(Part):
-    def __init__(self, queue: JobQueue) -> None:
+    def __init__(self, queue: JobQueue, watch: WorldWatch) -> None:
         super().__init__()
         self._queue = queue
+        self._watch = watch
 
     @handles(Wait)
     async def wait(self, caller: Caller, request: Wait) -> list[Job]:
@@ -58,7 +60,8 @@ class Questions(Part):
         return list(map(row, self._queue.history(request.limit)))
 
     @handles(Why)
-    def why(self, caller: Caller, request: Why) -> Explanation:
+    async def why(self, caller: Caller, request: Why) -> Explanation:
+        await self._watch.heard()
         entries = self._queue.find(request.id)
         found = why(self._queue.manager, _representative(entries), self._queue.now())
         if entries[0].id == request.id:
@@ -80,7 +83,10 @@ class Questions(Part):
         entry, *others = self._queue.find(request.id)
         if others:
             raise Refusal(f"{request.id} is an array; name one of its tasks, as {entry.id}")
+        if entry.grant:
+            await self._watch.heard(entry.host)
         ended = entry.state in ENDED
+        # Until it has begun, a file of that name is not its output.
         if not entry.grant or not (entry.started or ended):
             return LogChunk(b"", 0, 0, ended)
         submission = self._queue.submission(entry)

@@ -129,13 +129,13 @@ class Rules:
             raise Refusal(denial, UNAUTHORIZED)
         self._require_priority(partition, priority)
         media.preference(partition.pref_comm, pref_comm)
-        unknown = {host for host in partition.members if self.unheard(host)}
+        unknown = {host for host in partition.members if self._unheard(host)}
         admission.require_possible(world, demand, unknown)
         if demand.requirement:
             admission.require_resources(world, demand, self._sensors_heard())
         return shared(replace(demand, limit=self._limit(partition, demand.limit)))
 
-    def unheard(self, host: str) -> bool:
+    def _unheard(self, host: str) -> bool:
         """Whether a host may have slots or GPUs that it has not yet reported."""
         settings, row = self._hub.host_settings.get(host), self._world.hosts.get(host)
         if settings is None or row is None:

@@ -86,8 +86,7 @@ class Submissions(Part):
         indices: list[int | None] = [None]
         if submit.array:
             indices = list(job_rules.array_indices(submit.array))
-        if (submit.pmem or submit.exclusive) and self._rules.unheard(self._queue.hub.host):
-            await self._watch.own_gpus_known()
+        await self._watch.heard()
         return self._rules.demand(caller, submit), indices
 
     def _dependencies(self, submit: Submit) -> tuple[tuple[str, ...], str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import suppress
+import time
 from operator import attrgetter
 
 from engine.dpumanager.world import GPU
@@ -13,7 +13,7 @@ from engine.model.resources import Resource
 from engine.runtime.service import Part, handles
 from engine.schedulers.builtin.job_queue import JobQueue
 
-DETECTION_SECONDS = 5.0
+START_SECONDS = 10.0
 
 # What bears on whether a job can start. Load only ranks hosts, and the rest is our own.
 _of_host = attrgetter("slots", "properties", "drained", "reason", "silent", "missing")
@@ -27,7 +27,7 @@ class WorldWatch(Part):
         self._hub = queue.hub
         self._held = queue.manager.held
         self._detected: dict[str, tuple[Gpu, ...]] = {}
-        self._own_heard = asyncio.Event()
+        self._patience = time.monotonic() + START_SECONDS
 
     async def start(self) -> None:
         tables = self._hub.tables
@@ -47,18 +47,23 @@ class WorldWatch(Part):
             self._list_dpus(host)
         queue.reconsider()
 
-    async def own_gpus_known(self) -> None:
-        """Just after the start, so that a job for a GPU that is not there is refused even then."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._own_heard.wait(), DETECTION_SECONDS)
+    async def heard(self, host: str = "") -> None:
+        """Just after a start, waits for a host's keeper, by default this machine's, to report.
+
+        So the first requests are answered as any later ones would be.
+        """
+        hub, in_touch = self._hub, self._queue.world.ledgers
+        while time.monotonic() < self._patience:
+            hosts = [host] if host else filter(hub.is_here, hub.agents.peers)
+            if all(map(in_touch.__contains__, hosts)):
+                return
+            await asyncio.sleep(0.005)
 
     @handles(Gpus)
     def gpus(self, message: Gpus) -> None:
         self._detected[message.host] = message.gpus
         self._list_dpus(message.host)
         self._queue.reconsider()
-        if message.host == self._hub.host:
-            self._own_heard.set()
 
     def _host_changed(self, old: Host | None, new: Host | None) -> None:
         if old and new and _of_host(old) == _of_host(new):

@@ -1,0 +1,154 @@
+"""The engine beside task-spooler and pueue, on two slots, and the cost of a long queue."""
+
+from __future__ import annotations
+
+import os
+import random
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import psutil
+from msgspec.structs import replace
+
+from benchmarks._queues import Pueue, Queue, Tsp
+from benchmarks.result import Result
+from engine.client import Client
+from engine.model.job_requests import JobHistory, Submit, Wait
+from tests.jobs.lab import ONE_HOST, site
+from tests.support.cluster import BIN, Cluster
+
+JOBS = 1_000
+WAITING = 10_000
+PUEUE_GROWTH = 33  # MB with 10,000 waiting: the figure that the goal was set against
+ROUNDS = 5
+STARTS = 21
+
+
+class Ours(Queue):
+    def __init__(self, folder: Path) -> None:
+        self.cluster = Cluster(folder / "lab").up(ONE_HOST, site(2, "[{memory: 100M}]"))
+        super().__init__(folder, self.cluster.environment())
+
+    def add(self, *command: str) -> None:
+        self.call(BIN / "pse", "submit", "--", *command)
+
+    def run_many(self, count: int) -> None:
+        self.call(BIN / "pse", "submit", "--array", f"1-{count}", "--wait", "--", "true")
+
+    def list_all(self) -> None:
+        self.call(BIN / "mpq")
+
+    def close(self) -> None:
+        self.cluster.destroy()
+
+
+def run() -> Iterator[Result]:
+    yield _rate()
+    yield from _starts()
+    yield from _long_queue()
+    yield from _flat()
+
+
+@contextmanager
+def _opened(kind: type[Queue]) -> Iterator[Queue]:
+    with TemporaryDirectory() as folder:
+        queue = kind(Path(folder))
+        try:
+            yield queue
+        finally:
+            queue.close()
+
+
+def _peer(kind: type[Queue], measure: Callable[[Queue], float]) -> float | None:
+    if not shutil.which(kind.program):
+        return None
+    with _opened(kind) as queue:
+        return measure(queue)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def _rate() -> Result:
+    def rate(queue: Queue) -> float:
+        return JOBS / median(_seconds(partial(queue.run_many, JOBS)) for _ in range(ROUNDS))
+
+    with _opened(Ours) as ours, ours.cluster.client() as client:
+        measured = rate(ours)
+        assert [job.exit_code for job in client.call(JobHistory())] == [0] * JOBS * ROUNDS
+    work = "1,000 jobs on 2 slots, to the last exit"
+    return Result(work, measured, "jobs/s", "tsp", _peer(Tsp, rate), 2, at_least=True)
+
+
+def _start_ms(queue: Queue, add: Callable[..., object] | None = None) -> float:
+    """Until the job's own first act, which is to open a pipe."""
+    pipe, times = queue.folder / "pipe", []
+    os.mkfifo(pipe)
+    for _ in range(STARTS):
+        time.sleep(random.uniform(0.05, 0.35))  # idle, and at any point of a peer's polling
+        times.append(queue.until_opened(pipe, add or queue.add))
+    pipe.unlink()
+    return median(times) * 1000
+
+
+def _starts() -> Iterator[Result]:
+    with _opened(Ours) as ours, ours.cluster.client() as client:
+        by_command = _start_ms(ours)
+        by_console = _start_ms(ours, lambda *words: client.call(_submit(client, *words)))
+    pueue, tsp = _peer(Pueue, _start_ms), _peer(Tsp, _start_ms)
+    yield Result("submit to start, by command", by_command, "ms", "pueue", pueue, 0.25)
+    yield Result("submit to start, from the console", by_console, "ms", "tsp", tsp, 2)
+
+
+def _submit(client: Client, *words: str) -> Submit:
+    login = client.login()
+    return Submit(tuple(map(os.fsencode, words)), login.folder, login.environment)
+
+
+def _listing_ms(queue: Queue) -> float:
+    return median(_seconds(queue.list_all) for _ in range(2 * ROUNDS + 1)) * 1000
+
+
+def _long_queue() -> Iterator[Result]:
+    with _opened(Ours) as ours, ours.cluster.client() as client:
+        client.call(Wait((client.call(_submit(client, "true")),)))
+        client.call(replace(_submit(client, "sleep", "3600"), nodes="1:ppn=2"))
+        head = psutil.Process(ours.cluster.head_pid())
+        before = head.memory_info().rss
+        for number in range(WAITING):
+            client.call(_submit(client, "echo", str(number)))
+        growth = (head.memory_info().rss - before) / 1e6
+        listing = _listing_ms(ours)
+
+    def theirs(queue: Queue) -> float:
+        queue.fill(WAITING)
+        return _listing_ms(queue)
+
+    yield Result("listing 10,000 jobs", listing, "ms", "pueue", _peer(Pueue, theirs), 0.5)
+    yield Result("growth with 10,000 waiting", growth, "MB", "pueue, recorded", PUEUE_GROWTH, 0.5)
+
+
+def _flat() -> Iterator[Result]:
+    """Jobs of every priority, so that most submissions skip and age many others."""
+    sizes = random.Random(1)
+    with _opened(Ours) as ours, ours.cluster.client() as client:
+        true = _submit(client, "true")
+        client.call(replace(true, command=(b"sleep", b"3600"), exclusive=True))
+
+        def cost_with(tasks_of_each_size: int) -> float:
+            for size in range(1, 101):
+                client.call(replace(true, pmem=size << 20, array=f"1-{tasks_of_each_size}"))
+            submits = [replace(true, pmem=sizes.randint(1, 100) << 20) for _ in range(200)]
+            return median(_seconds(partial(client.call, submit)) for submit in submits) * 1000
+
+        short, long = cost_with(10), cost_with(990)
+    yield Result("a submission with 100,000 waiting", long, "ms", "1,000 waiting", short, 1.5)
