@@ -24,8 +24,8 @@ def read(file: BinaryIO, name: str) -> bytes:
     script = script.removeprefix(codecs.BOM_UTF8)
     if b"\0" in script[:100]:
         raise Refusal(f"{name} is not text; save a script as UTF-8, or use `qsub -- PROGRAM`")
-    if script.partition(b"\n")[0].endswith(b"\r"):
-        script = script.replace(b"\r\n", b"\n")
+    if b"\r" in script.partition(b"\n")[0]:
+        script = re.sub(rb"\r\n?", b"\n", script)
     if not script.strip():
         raise Refusal(f"{name} is empty")
     # A blank line before `#!`, as a here-document often has, would hide it from the kernel.

@@ -12,8 +12,10 @@ from engine.sensors.entries import Entry, entries
 from engine.sensors.values import NAME_LIMIT, NOT_IN_NAMES, number
 
 RESOURCE_LIMIT = 20_000
+LINE_LIMIT = 200_000
 PROBLEM_LIMIT = 1_000
 LOCALE_LIMIT = 200_000  # hosts named in all the locales of one document
+LOCALE_TEXT_LIMIT = 1 << 18
 DESCRIPTION_LIMIT = 255
 TEXT_LIMIT = 31
 ALL = ("all",)
@@ -29,6 +31,8 @@ class Reading(Record, frozen=True):
 
 def read(data: bytes, host: str) -> Reading:
     """`data` ends before the `---`, and comes from a sensor on `host`."""
+    if data.count(b"\n") > LINE_LIMIT:
+        return Reading(problems=(f"the document has over {LINE_LIMIT:,} lines",))
     reader = _Reader(host)
     for entry in entries(data.decode("utf-8-sig", "backslashreplace")):
         reader.add(entry)
@@ -46,6 +50,7 @@ class _Reader:
         self.problems: list[str] = []
         self._host = host
         self._locale_room = LOCALE_LIMIT
+        self._fields_met = set(FIELDS)  # a foreign one is reported once
 
     def add(self, entry: Entry) -> None:
         name = next((value for field, value in entry.fields if field == "resource"), "")
@@ -59,10 +64,13 @@ class _Reader:
         except Refusal as refusal:
             self.problems.append(f"{place}: {refusal}")
         else:
-            if unknown := fields.keys() - FIELDS:
+            if unknown := fields.keys() - self._fields_met:
+                self._fields_met |= unknown
                 self.problems.append(f"{place}: {min(unknown)[:40]}: no such field; it is ignored")
 
     def _hosts(self, locale: str) -> tuple[str, ...]:
+        if len(locale) > LOCALE_TEXT_LIMIT:
+            raise Refusal(f"locale: it is over {LOCALE_TEXT_LIMIT:,} characters; use ranges")
         if self._locale_room < 0 and locale:
             raise Refusal(f"locale: the document names over {LOCALE_LIMIT:,} hosts; use `all`")
         try:

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from engine.model.resources import Sensor
 from engine.model.sensing import RunSensors, SensorList, SensorReport
 from engine.model.text import decode
 from engine.runtime.agent import Agent, Duty
@@ -36,6 +37,9 @@ class SensorRunner(Duty):
         self._orders[order.host] = order
         self._tell_minder(order)
         known = self._reports.setdefault(order.host, {})
+        # Shown at once, so that a job is not refused for a resource that is about to be reported.
+        for name in self._files().intersection(order.names) - known.keys():
+            known[name] = SensorReport(order.host, Sensor(name, order.host, "starting"), stale=True)
         self.agent.head.send(SensorList(order.host, tuple(known)))
         for report in known.values():
             self.agent.head.send(report)
@@ -52,10 +56,14 @@ class SensorRunner(Duty):
 
     def _has_sensors(self) -> bool:
         """A machine without sensors is spared the minder's process."""
+        files = self._files()
+        wanted = (files.intersection(order.names) for order in self._orders.values())
+        return any(self._reports.values()) or any(wanted)
+
+    def _files(self) -> set[str]:
         with suppress(OSError):
-            files = set(os.listdir(self.agent.folder.sensors))
-            return any(files.intersection(order.names) for order in self._orders.values())
-        return False
+            return set(os.listdir(self.agent.folder.sensors))
+        return set()
 
     async def _run_minder(self) -> None:
         command = python_module("engine.sensors.minder", str(self.agent.folder.sensors))

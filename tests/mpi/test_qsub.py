@@ -57,7 +57,10 @@ def test_directives(submitted):
     assert b"PBS_ARRAY_INDEX" not in submit.environment
 
 
-@pytest.mark.parametrize("saved", [SCRIPT.replace("\n", "\r\n"), f"\ufeff{SCRIPT}", f"\n{SCRIPT}"])
+@pytest.mark.parametrize(
+    "saved",
+    [*(SCRIPT.replace("\n", end) for end in ("\r\n", "\r")), f"\ufeff{SCRIPT}", f"\n{SCRIPT}"],
+)
 def test_scripts_as_people_save_them(submitted, saved):
     assert submitted(saved) == submitted(SCRIPT)
 

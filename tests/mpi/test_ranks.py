@@ -7,21 +7,24 @@ from pathlib import Path
 import pytest
 
 from tests.mpi.manual import NODE_ORDER, REQUEST, VP_ORDER, VPS, mapping
-from tests.support.cluster import BIN, Cluster
+from tests.support.cluster import BIN, Cluster, alive
+from tests.support.waiting import until
 
 DATABASE = """\
-configuration_data PSE_PARTITIONS main
+configuration_data PSE_PARTITIONS main first
 configuration_data PSE_LOADSERVERS ty01
 configuration_data PSE_SERVICEPORT 6666
-main PSE_MEMBERS hu01 tn[01-16] ty[01-08]
+configuration_data PSE_UPDATE_PERIOD 2
+main PSE_MEMBERS tn[02-17] ty[03-10]
+first PSE_MEMBERS hu01 tn01 ty01 ty02
 """
 SITE = """\
 hosts:
   hu01: {slots: 4, properties: [quad], local: true}
-  tn[01-16]: {slots: 2, properties: [dual, compute, myri], local: true, myri: 127.0.0.2}
-  ty[01-08]: {slots: 1, properties: [single, typhoon], local: true}
+  tn[01-17]: {slots: 2, properties: [dual, compute, myri], local: true, myri: 127.0.0.2}
+  ty[01-10]: {slots: 1, properties: [single, typhoon], local: true}
 """
-DUALS = [f"tn{n:02}" for n in range(1, 17)]
+DUALS = [f"tn{n:02}" for n in range(2, 18)]
 
 
 @pytest.fixture(scope="module")
@@ -53,21 +56,23 @@ def job(lab, nodes, script):
 
 
 def test_example_1_in_both_orders(lab):
-    script = "cat $PBS_NODEFILE; pbsmpich -c 12 myprog; pbsmpich -n -c 12 myprog"
+    script = "#PBS -q first\ncat $PBS_NODEFILE; pbsmpich -c 12 myprog; pbsmpich -n -c 12 myprog"
     assert job(lab, REQUEST, script) == (0, VPS + mapping(VP_ORDER) + mapping(NODE_ORDER))
 
 
 def test_example_2_one_process_to_a_node(lab):
-    status, lines = job(lab, "nodes=8:compute:dual:ppn=2", "pbsmpich -n -c 8 myprog")
-    assert (status, lines) == (0, mapping(DUALS[:8]))
+    script = "uniq $PBS_NODEFILE; pbsmpich -n -c 8 myprog"
+    status, lines = job(lab, "nodes=8:compute:dual:ppn=2", script)
+    assert (status, lines[8:]) == (0, mapping(lines[:8])) and len(set(lines[:8])) == 8
 
 
 def test_example_3_the_fast_network(lab):
-    script = "pbsmpich -M myprog; pbsmpich -M -c 1 printenv UCX_NET_DEVICES"
+    script = "cat $PBS_NODEFILE; pbsmpich -M myprog; pbsmpich -M -c 1 printenv UCX_NET_DEVICES"
     status, lines = job(lab, "nodes=16:dual:myri:ppn=2", script)
-    assert (status, lines) == (0, [*mapping(sorted(DUALS * 2)), "lo"])
-    status, lines = job(lab, "nodes=ty01", "pbsmpich -M true")
-    assert status == 0 and "no myri address for ty01" in lines[0]
+    assert sorted(lines[:32]) == sorted(DUALS * 2)
+    assert (status, lines[32:]) == (0, [*mapping(lines[:32]), "lo"])
+    status, lines = job(lab, "nodes=ty03", "pbsmpich -M true")
+    assert status == 0 and "no myri address for ty03" in lines[0]
 
 
 def test_example_4_a_series_with_its_input_and_exit_status(lab):
@@ -84,7 +89,14 @@ pbsmpich -c 2 sh -c 'exit 7'"""
 def test_a_loaded_host_draws_a_warning_or_a_refusal(lab):
     script = """\
 while :; do :; done &
-until pbsmpich -C 0 --dry-run 2>&1 | grep -q 'that of ty02 is [0-9]'; do sleep 0.1; done
+until pbsmpich -C 0 --dry-run 2>&1 | grep -q 'that of ty04 is [0-9]'; do sleep 0.1; done
 pbsmpich -X 999 echo calm; pbsmpich -X 0 echo never"""
-    status, (calm, refusal) = job(lab, "nodes=ty02", script)
+    status, (calm, refusal) = job(lab, "nodes=ty04", script)
     assert (status, calm) == (1, "calm") and "not started" in refusal
+
+
+def test_cancelling_ends_the_ranks_on_every_host(lab):
+    id = lab.pse("qsub", "-l", "nodes=3", "--", "pbsmpich", "sh", "-c", "echo $$; exec sleep 999")
+    pids = until(lambda: len(words := lab.pse("log", id).split()) == 3 and words)
+    lab.pse("cancel", id)
+    until(lambda: not any(alive(int(pid)) for pid in pids))

@@ -24,7 +24,7 @@ def await_row(cluster, kind, key, condition=lambda row: True):
 def test_the_manual_s_examples_and_edits_of_them(cluster, write_sensor):
     write_sensor("ress.master", CLOCK)
     write_sensor("ress.n2", AS_PRINTED)
-    cluster.up()
+    assert rows(cluster.up(), Sensor).keys() == {"ress.master@n1", "ress.n2@n2"}
     clock = await_row(cluster, Resource, "clksnd@master node01")
     assert 0 <= clock.value <= 60 and clock.direction == "increase"
     broken = await_row(cluster, Sensor, "ress.n2@n2", lambda row: row.state == "failed")
@@ -115,3 +115,9 @@ def test_sensor_test_shows_what_is_understood_and_what_is_wrong(cluster, write_s
         done = cluster.run("sensor-test", write_sensor("bad", body), *options)
         assert done.returncode == 1 and message in done.stderr
     until(lambda: not cluster.processes())
+
+
+def test_a_job_submitted_at_once_gets_units_of_a_sensor_s_resource(cluster, write_sensor):
+    write_sensor("ress.n2", steady(number("gpu", 4, "  assign: yes")))
+    script = "#PBS -l ngpus=2 -W block=true\necho $PSE_HOST $PSE_ASSIGNED_GPU $PBS_JOBNAME"
+    assert cluster.pse("log", cluster.up().pse("qsub", input=script)) == "n2 0,1 STDIN"

@@ -127,9 +127,12 @@ def test_a_name_has_one_value_for_each_pool():
     assert "reported twice" in reading.problems[0]
 
 
-def test_too_many_resources_are_refused(monkeypatch):
-    monkeypatch.setattr(document, "RESOURCE_LIMIT", 2)
-    assert read(CLEAN) == document.Reading((), ("the document has over 2 resources",))
+@pytest.mark.parametrize(
+    ("limit", "what"), [("RESOURCE_LIMIT", "resources"), ("LINE_LIMIT", "lines")]
+)
+def test_too_large_a_document_is_refused(monkeypatch, limit, what):
+    monkeypatch.setattr(document, limit, 2)
+    assert read(CLEAN) == document.Reading((), (f"the document has over 2 {what}",))
 
 
 STYLES = st.fixed_dictionaries(
