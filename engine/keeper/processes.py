@@ -97,6 +97,14 @@ class Census:
         return self.trees(self.children[pid])
 
 
+def close_files(keep: tuple[int, ...] = ()) -> None:
+    """All but the standard streams. `os.closerange` may try a million numbers, one by one."""
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        if descriptor > 2 and descriptor not in keep:
+            with suppress(OSError):  # the listing's own
+                os.close(descriptor)
+
+
 def adopt_orphans(name: bytes) -> None:
     """Makes this process the parent of its descendants' orphans, and names it for `ps`."""
     import ctypes

@@ -120,10 +120,10 @@ class Runs:
             self._flock.dismiss(run.line, keep_slate=not recorded)
         elif run.slate:
             run.slate.close(keep=not recorded)
+        self._report(run, end)
         if successor:
             self.start(successor)
         self._date_output(order, end)
-        self._report(run, end)
 
     def _date_output(self, order: Order, end: Ended) -> None:
         if end.started and end.time - end.started > 1 and not order.part:

@@ -22,6 +22,7 @@ from engine.model.base import Refusal
 BRIEF_SECONDS = 0.002
 # For what a job leaves behind when it ends by itself, between SIGTERM and SIGKILL.
 CLEARING_SECONDS = 1.0
+NOT_RUNG = "its keeper was killed just before starting it"
 CHILD = {signal.SIGCHLD}
 
 
@@ -35,9 +36,7 @@ class Shepherd:
         self._memory = 0
         gc.freeze()
         os.setsid()
-        low, high = sorted((line.fileno(), slate.descriptor))
-        for first, end in ((3, low), (low + 1, high), (high + 1, os.sysconf("SC_OPEN_MAX"))):
-            os.closerange(first, end)
+        processes.close_files(keep=(line.fileno(), slate.descriptor))
         resource.setrlimit(resource.RLIMIT_NOFILE, file_limits)
         signal.pthread_sigmask(signal.SIG_SETMASK, signal.valid_signals())
         for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
@@ -50,12 +49,18 @@ class Shepherd:
         while True:
             ring, descriptors, _, _ = socket.recv_fds(self._line, 1, 1)
             if not ring:
+                self._disown_order()
                 return
             for descriptor in descriptors:
                 os.dup2(descriptor, 1)
                 os.dup2(descriptor, 2)
                 os.close(descriptor)
             self._run(self._slate.order())
+
+    def _disown_order(self) -> None:
+        """The keeper may have died between writing an order and ringing."""
+        if self._slate.status() == Status():
+            self._slate.write(Status(ended=time.time(), text=NOT_RUNG))
 
     def _run(self, order: Order) -> None:
         status = Status(earlier_seconds=self._cpu_seconds)

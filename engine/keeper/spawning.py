@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from engine.keeper.processes import close_files
 from engine.keeper.slate import Order
 from engine.model.base import Refusal
 from engine.model.text import decode, printable
@@ -105,7 +106,7 @@ def _spawn_stopped(path: bytes, command: list[bytes], environment: dict[bytes, b
     code = NOT_RUNNABLE
     try:
         os.setsid()
-        os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+        close_files()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         os.kill(os.getpid(), signal.SIGSTOP)
         _execute(lambda path, command: os.execve(path, command, environment), path, command)

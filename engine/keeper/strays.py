@@ -15,7 +15,7 @@ from engine.keeper import processes
 from engine.keeper.journal import Journal
 from engine.keeper.loop import Loop, Timer
 from engine.keeper.run import Run
-from engine.keeper.shepherd import exit_code
+from engine.keeper.shepherd import NOT_RUNG, exit_code
 from engine.keeper.slate import Order, Slate
 
 POLL_SECONDS = 0.25
@@ -34,11 +34,12 @@ class Strays:
         for path in list(slates.iterdir()):
             slate = Slate(path)
             try:
-                order, _, _ = slate.order(), slate.status(), slate.tending()
+                order, status, _ = slate.order(), slate.status(), slate.tending()
             except (DecodeError, UnicodeDecodeError):  # cut short, so its shepherd was not rung
                 slate.close()
                 continue
-            if not order.part and (order.host, order.task.id, order.task.attempt) in journal.ends:
+            name = (order.host, order.task.id, order.task.attempt)
+            if status.text == NOT_RUNG or (not order.part and name in journal.ends):
                 slate.close()
             else:
                 found.append((order, slate))

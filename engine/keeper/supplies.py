@@ -68,7 +68,7 @@ class Supplies:
         # An earlier job of this user may have changed or deleted it.
         if path is None or not _intact(path, content):
             name = f"{self._home.inputs}/{os.urandom(8).hex()}"
-            with open(self._create(name, os.O_CREAT | os.O_WRONLY, 0o400, uid), "wb") as file:
+            with open(self._create(name, os.O_CREAT | os.O_WRONLY, 0o500, uid), "wb") as file:
                 file.write(content)
             path = self._inputs[uid, content] = os.fsencode(name)
             os.utime(path, (0, 0))

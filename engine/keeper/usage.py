@@ -39,11 +39,12 @@ class Sampler:
 
 def _measure(run: Run, census: Census) -> tuple[int, int]:
     """Its memory and its runnable processes."""
-    if not run.status.pid:
-        return 0, 0
+    tending = run.tending
+    if not run.status.pid or (tending.active_since is None and not tending.active_seconds):
+        return 0, 0  # a job that has had no slice yet is still a copy of its shepherd
     members = run.tree.members()
     seconds = sum(process.cpu_seconds for process in members)
-    if run.tree.find_shepherd() and (shepherd := census.by_pid.get(run.tending.shepherd)):
+    if run.tree.find_shepherd() and (shepherd := census.by_pid.get(tending.shepherd)):
         seconds += max(0, shepherd.reaped_seconds - run.status.earlier_seconds)
     memory = sum(process.memory for process in members)
     run.cpu_seconds = max(run.cpu_seconds, seconds)

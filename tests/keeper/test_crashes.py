@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from engine.keeper.journal import Journal
-from engine.keeper.slate import Slate
+from engine.keeper.slate import Order, Slate
 from engine.model.keeping import Ended, Forget, Noted, Stopped, Task
 from tests.keeper.bench import HOST, gate, stopped
 from tests.support.cluster import alive
@@ -82,6 +82,23 @@ async def test_with_keeper_and_shepherd_killed_a_job_is_watched_until_it_is_gone
     bench.open_gate()
     end = await bench.report(Ended)
     assert (end.cause, end.exit_code, alive(child)) == ("lost", None, False)
+
+
+async def test_an_order_that_was_written_but_not_given_never_began(bench):
+    shepherd = psutil.Process(await bench.start(("sleep", "600"), "0")).parent()
+    keeper = bench.keeper()
+    [path] = (bench.agent.home / "keeper" / "slates").iterdir()
+    slate = Slate(path)
+    bench.steer("cancel", "0")
+    await bench.report(Ended, "0")
+    keeper.suspend()
+    await bench.down()
+    slate.begin(Order(HOST, bench.program("true"), Task("1")), slate.tending())
+    slate.close(keep=True)
+    await kill(keeper)
+    await eventually(lambda: not alive(shepherd.pid))
+    holdings = await bench.up()
+    assert (holdings.running, [end.id for end in holdings.ended]) == ((), ["0"])
 
 
 async def test_after_a_reboot_a_pid_means_nothing(bench):

@@ -80,7 +80,7 @@ async def test_a_job_that_hangs_on_starting_holds_up_no_other_and_can_be_cancell
     bench.launch("true", "1", grace=0.1)
     assert (await bench.run("true", "2")).exit_code == 0
     bench.steer("cancel")
-    assert (await bench.report(Ended)).cause in ("cancelled", "exit")
+    assert (await bench.report(Ended)).cause == "cancelled"
     assert not alive(shepherd.pid)
 
 
