@@ -1,0 +1,1 @@
+"""Runs hooks in processes of their own, and commits what they accept."""

@@ -62,10 +62,15 @@ class Edit(Record, frozen=True):
     """One change that a run made, or would have made."""
 
     target: str  # as `node tn01`
-    attribute: str
+    attribute: str  # empty for the object itself: `new` is then as `created` or `deleted`
     old: str
     new: str
     error: str = ""
+
+    def __str__(self) -> str:
+        if not self.attribute:
+            return f"{self.target}: {self.new}"
+        return f"{self.target}: {self.attribute}: {self.old or 'unset'} -> {self.new or 'unset'}"
 
 
 class RunReport(Record, frozen=True):
@@ -92,8 +97,11 @@ class ReadRun(Request[RunReport], frozen=True):
 
 
 class RunHook(Change[RunReport], frozen=True):
+    """A hook of the hosts runs on `host` or on all, and the worst of its runs is the answer."""
+
     name: str
     dry: bool = False
+    host: str = ""
 
     def summary(self, reply: RunReport) -> str:
         return f"{'dry-ran' if self.dry else 'ran'} hook {self.name}"

@@ -1,0 +1,129 @@
+"""A warm Python that forks a process for each run, and lets nothing of a run outlive it.
+
+Each run adopts its own orphans, and this process adopts them when the run ends. So a child here
+that is not a run is what some run left behind, however it detached itself.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import os
+import select
+import signal
+import socket
+import sys
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from engine.hooks import pbs, worker
+from engine.hooks.protocol import ALARM_SIGNAL, FORK, KILL, PACKET
+
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+# What hooks commonly import, each of which would take longer than the rest of a run.
+PRELOADED = ("datetime", "glob", "json", "shutil", "string", "subprocess")
+
+_prctl = ctypes.CDLL(None).prctl
+
+
+class ForkServer:
+    def __init__(self, control: socket.socket) -> None:
+        self._control = control
+        self._runs: dict[int, int] = {}  # numbers by pid
+        self._children = os.open(f"/proc/self/task/{os.getpid()}/children", os.O_RDONLY)
+        self._woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._own = (control.fileno(), self._children, self._woken, waker)
+        _prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def serve(self) -> None:
+        """Until the daemon is gone."""
+        with suppress(ConnectionError):
+            while True:
+                ready, _, _ = select.select([self._control, self._woken], [], [])
+                if self._woken in ready:
+                    os.read(self._woken, 1 << 12)
+                    self._reap()
+                if self._control in ready and not self._obey():
+                    break
+        self._runs.clear()
+        with suppress(ChildProcessError):
+            while True:
+                self._kill_strays()
+                os.wait()
+
+    def _obey(self) -> bool:
+        packet, descriptors, _, _ = socket.recv_fds(self._control, PACKET.size, 2)
+        if not packet:
+            return False
+        verb, number = PACKET.unpack(packet)
+        if verb == FORK:
+            self._fork(number, descriptors)
+        else:
+            for pid in (pid for pid, run in self._runs.items() if run == number):
+                os.kill(pid, signal.SIGKILL if verb == KILL else ALARM_SIGNAL)
+        return True
+
+    def _fork(self, number: int, descriptors: list[int]) -> None:
+        try:
+            self._runs[os.fork() or self._run(*descriptors)] = number
+        except OSError:
+            self._control.send(PACKET.pack(number, -1))
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+    def _run(self, channel: int, output: int) -> NoReturn:
+        try:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            for stream in (1, 2):
+                os.dup2(output, stream)
+            for descriptor in (*self._own, output):
+                os.close(descriptor)
+            os.set_inheritable(channel, False)
+            os.setsid()
+            _prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+            _die_with_parent()
+            worker.serve(socket.socket(fileno=channel), _die_with_parent)
+        finally:
+            os._exit(0)
+
+    def _reap(self) -> None:
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = ended
+                if pid in self._runs:
+                    self._control.send(PACKET.pack(self._runs.pop(pid), status))
+        self._kill_strays()
+
+    def _kill_strays(self) -> None:
+        """Their ends bring us back here, for the children that they leave in turn."""
+        for pid in map(int, os.pread(self._children, 1 << 16, 0).split()):
+            if pid not in self._runs:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+                    # At one stroke, or a hook that forks without end would keep ahead.
+                    if (group := os.getpgid(pid)) != os.getpgrp():
+                        os.killpg(group, signal.SIGKILL)
+
+
+def _die_with_parent() -> None:
+    _prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def main() -> None:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    sys.modules["pbs"] = pbs
+    for name in PRELOADED:
+        import_module(name)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    server = ForkServer(control)
+    gc.freeze()  # a run's collections then leave the shared pages alone
+    server.serve()
+
+
+if __name__ == "__main__":
+    main()

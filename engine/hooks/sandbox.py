@@ -1,0 +1,151 @@
+"""Runs hooks on this machine, each in a process of its own that is forked ahead of need."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from msgspec import MsgspecError
+from msgspec.structs import replace
+
+from engine.hooks.processes import ForkServerLink, RunProcess
+from engine.hooks.protocol import INTERRUPT, LINE_LIMIT, OUTPUT_LIMIT, Brief
+from engine.model.folder import Folder
+from engine.model.hook_messages import Ending, Line, Look, Order, Sight
+from engine.runtime.clock import Clock
+from engine.wire.frames import BrokenFrame
+
+SPARES = 2
+CACHED_SCRIPTS = 100
+LAST_WORDS_SECONDS = 0.2
+# A run that logs without end gets a pause after this many lines, and so a small share of the loop.
+LINES_AT_ONCE, PAUSE_SECONDS = 50, 0.005
+# Tells the head that a submission comes from this run.
+RUN_VARIABLE = "PSE_HOOK_RUN"
+
+Looker = Callable[[Look], Awaitable[Sight]]
+Listener = Callable[[Line], None]
+
+
+class Sandbox:
+    """It starts no process before it is first needed."""
+
+    def __init__(self, folder: Folder, machine: str, clock: Clock) -> None:
+        self._folder = folder
+        self._home = folder.machine(machine) / "hooks"
+        self._clock = clock
+        self._server: ForkServerLink | None = None
+        self._spares: deque[RunProcess] = deque()
+        self._code: dict[tuple[str, bytes], bytes] = {}
+        self._closed = False
+
+    def warm(self) -> None:
+        """A failure is left for the next run to meet, and to report."""
+        with suppress(OSError):
+            while not self._closed and len(self._spares) < SPARES:
+                self._spares.append(self._fork())
+
+    async def close(self) -> None:
+        self._closed = True
+        while self._spares:
+            self._spares.pop().close()
+        if self._server:
+            await self._server.close()
+
+    async def run(self, order: Order, look: Looker, say: Listener) -> Ending:
+        try:
+            process = self._take()
+        except OSError as error:
+            return Ending("error", f"cannot start a process for it: {error}")
+        try:
+            ending = await self._until_alarm(process, order, look, say)
+        finally:
+            output = process.close()
+            asyncio.get_running_loop().call_soon(self.warm)
+        if process.flooded:
+            ending = Ending("error", f"it printed more than {OUTPUT_LIMIT >> 20} MB")
+        return replace(ending, output=output)
+
+    def _fork(self) -> RunProcess:
+        if not (self._server and self._server.alive):
+            self._home.mkdir(0o700, parents=True, exist_ok=True)
+            self._server = ForkServerLink(self._home, self._folder.root)
+        return self._server.fork()
+
+    def _take(self) -> RunProcess:
+        while self._spares:
+            if not (spare := self._spares.popleft()).status.done():
+                return spare
+            spare.close()
+        return self._fork()
+
+    async def _until_alarm(
+        self, process: RunProcess, order: Order, look: Looker, say: Listener
+    ) -> Ending:
+        try:
+            async with asyncio.timeout(None) as limit:
+                alarm = self._clock.call_later(order.hook.alarm, lambda: limit.reschedule(0))
+                try:
+                    return await self._converse(process, order, look, say)
+                finally:
+                    alarm.cancel()
+        except (BrokenFrame, MsgspecError, UnicodeDecodeError) as error:
+            return Ending("error", f"its answer cannot be read: {error}")
+        except TimeoutError:
+            process.signal(INTERRUPT)
+            await asyncio.wait([process.status], timeout=LAST_WORDS_SECONDS)
+            return Ending("timeout", f"it ran past its alarm of {order.hook.alarm} s")
+
+    async def _converse(
+        self, process: RunProcess, order: Order, look: Looker, say: Listener
+    ) -> Ending:
+        key = (order.hook.name, order.source.script)
+        code, lines = self._code.get(key, b""), 0
+        await process.send(self._brief(order, code))
+        # Only the first frame is sure to come from before the hook's first line.
+        if not code and (first := await process.receive()):
+            if first.name == "end":
+                return first.decoded(Ending)  # type: ignore[no-any-return]
+            if len(self._code) >= CACHED_SCRIPTS:
+                self._code.clear()
+            self._code[key] = first.decoded(bytes)
+        while frame := await process.receive():
+            if frame.name == "end":
+                return frame.decoded(Ending)  # type: ignore[no-any-return]
+            if frame.name == "look":
+                await process.send(await look(frame.decoded(Look)))
+                await asyncio.sleep(0)
+            elif (lines := lines + 1) > LINE_LIMIT:
+                return Ending("error", f"it logged more than {LINE_LIMIT:,} messages")
+            else:
+                say(frame.decoded(Line))
+                if lines % LINES_AT_ONCE == 0:
+                    await asyncio.sleep(PAUSE_SECONDS)
+        return Ending("error", _death(await asyncio.shield(process.status)))
+
+    def _brief(self, order: Order, code: bytes) -> Brief:
+        """Beside another scheduler, our `qmgr` and `qsub` must not shadow the site's."""
+        folder, path = self._folder, os.environ.get("PATH", os.defpath)
+        environment = {"PATH": f"{folder.bin}:{path}" if order.builtin else path}
+        environment[RUN_VARIABLE] = order.run
+        if order.dry:
+            environment["PSE_READ_ONLY"] = "1"
+        state = str(folder.state)
+        pbs_conf = {
+            **dict.fromkeys(("PBS_EXEC", "PBS_HOME", "PBS_MOM_HOME"), state),
+            "PBS_SERVER": order.server,
+        }
+        return Brief(order, code, environment, pbs_conf)
+
+
+def _death(status: int) -> str:
+    if status < 0:
+        return "its process could not be started, or was lost"
+    if os.WIFSIGNALED(status):
+        number = os.WTERMSIG(status)
+        return f"it was killed by signal {number} ({signal.strsignal(number)})"
+    return f"its process ended with status {os.WEXITSTATUS(status)} before the script did"

@@ -1,0 +1,124 @@
+"""Hooks that nobody waits for: `periodic`, `exechost_periodic` and `exechost_startup`."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from engine.hooks import fail_actions
+from engine.hooks.roster import Roster
+from engine.hooks.runs import Runs
+from engine.model.base import Refusal
+from engine.model.hook_messages import Occasion
+from engine.model.hooks import Hook, RunHook, RunReport
+from engine.runtime.clock import Timer
+from engine.runtime.hub import Hub
+from engine.runtime.server_log import DEBUG3
+
+TIMED = ("periodic", "exechost_periodic")
+BY_HAND = (*TIMED, "exechost_startup")
+WORST_FIRST = ("error", "timeout", "rejected", "accepted")
+
+Spawn = Callable[[Coroutine[Any, Any, Any]], asyncio.Task[Any]]
+
+
+class TimedHooks:
+    def __init__(self, hub: Hub, roster: Roster, runs: Runs, spawn: Spawn) -> None:
+        self._hub = hub
+        self._roster = roster
+        self._runs = runs
+        self._spawn = spawn
+        self._timers: dict[str, Timer] = {}
+        # By hook and host: a hook never runs twice at once in one place.
+        self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def restart(self, name: str) -> None:
+        if timer := self._timers.pop(name, None):
+            timer.cancel()
+        hook = self._hub.tables.hooks.rows.get(name)
+        if hook and self.events(hook):
+            self._arm(name, self._hub.clock.monotonic() + hook.freq)
+        else:
+            self._hub.tables.hooks.amend(name, next_run=None)
+
+    def stop(self) -> None:
+        while self._timers:
+            self._timers.popitem()[1].cancel()
+
+    def events(self, hook: Hook) -> list[str]:
+        return [event for event in self._roster.firing(hook) if event in TIMED]
+
+    async def host_started(self, host: str) -> None:
+        for hook in self._roster.hooks("exechost_startup"):
+            report = await self._run(hook.name, Occasion("exechost_startup", host))
+            if report.run.outcome != "accepted":
+                break
+
+    async def by_hand(self, request: RunHook) -> RunReport:
+        """Also a disabled hook, so that it can be tried before it is trusted."""
+        hook = self._find(request.name)
+        if not hook.imported:
+            raise Refusal(f"hook {hook.name} has no script; import one with qmgr")
+        wanted = BY_HAND[1:] if request.host else BY_HAND
+        event = next((e for e in wanted if e in hook.events and not self._roster.obstacle(e)), "")
+        if not event:
+            raise Refusal(
+                f"hook {hook.name} has none of the events that can be run "
+                f"{'on a host' if request.host else 'by hand'}: {', '.join(wanted)}"
+            )
+        places = [host for host in self._places(event) if request.host in ("", host)]
+        if not places:
+            raise Refusal(f"there is no link to {request.host or 'any host'}")
+        reports: list[RunReport] = await asyncio.gather(
+            *(self._spawn(self._run(hook.name, Occasion(event, h), request.dry)) for h in places)
+        )
+        return min(reports, key=lambda report: WORST_FIRST.index(report.run.outcome))
+
+    def _find(self, name: str) -> Hook:
+        if hook := self._hub.tables.hooks.rows.get(name):
+            return hook
+        raise Refusal(f"there is no hook {name}")
+
+    def _arm(self, name: str, due: float) -> None:
+        clock = self._hub.clock
+        wait = due - clock.monotonic()
+        self._timers[name] = clock.call_later(wait, lambda: self._tick(name, due))
+        self._hub.tables.hooks.amend(name, next_run=clock.time() + wait)
+
+    def _tick(self, name: str, due: float) -> None:
+        hook = self._find(name)
+        missed = max(0, (self._hub.clock.monotonic() - due) // hook.freq)
+        self._arm(name, due + (missed + 1) * hook.freq)
+        for event in self.events(hook):
+            for host in self._places(event):
+                self._spawn(self._on_tick(name, Occasion(event, host)))
+
+    def _places(self, event: str) -> list[str]:
+        hub = self._hub
+        return (
+            [""]
+            if event == "periodic"
+            else [h for h in hub.tables.hosts.rows if h in hub.agents.peers]
+        )
+
+    async def _on_tick(self, name: str, occasion: Occasion) -> None:
+        if name in self._timers and not self._turns[name, occasion.host].locked():
+            await self._run(name, occasion)
+            if (
+                not occasion.host
+                and (hook := self._hub.tables.hooks.rows.get(name))
+                and hook.next_run
+            ):
+                self._hub.log.write(
+                    DEBUG3, "Hook", name, f"will run on {time.ctime(hook.next_run)}"
+                )
+
+    async def _run(self, name: str, occasion: Occasion, dry: bool = False) -> RunReport:
+        async with self._turns[name, occasion.host]:
+            hook = self._find(name)
+            result = await self._runs.run(hook, occasion, dry=dry)
+        await fail_actions.take(self._hub, hook, result)
+        return result.report

@@ -1,0 +1,153 @@
+"""One run of one hook, in a process that was forked for it and ends with it."""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import linecache
+import marshal
+import os
+import pwd
+import socket
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from types import CodeType
+from typing import Any
+
+from engine.hooks import pbs
+from engine.hooks.pbs.session import session
+from engine.hooks.protocol import ALARM_SIGNAL, MESSAGE_CHARACTERS, Brief
+from engine.model.hook_messages import Ending, Line, Look, Order, Sight
+from engine.model.text import decode
+from engine.wire.frames import REPLY_LIMIT, Frame, Unpacker, pack
+
+TRACEBACK_CHARACTERS = 20_000
+OUR_FILES = os.path.dirname(__file__)
+
+
+class Channel:
+    """To the daemon that started the run."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._unpacker = Unpacker(REPLY_LIMIT)
+        self._turn = threading.RLock()  # a hook may have threads
+        self.pid = os.getpid()
+
+    def send(self, name: str, body: object) -> None:
+        with self._turn:
+            self._socket.sendall(pack(Frame(0, name, body)))
+
+    def receive(self, kind: Any) -> Any:
+        while data := self._socket.recv(1 << 16):
+            for frame in self._unpacker.feed(data):
+                return frame.decoded(kind)
+        os._exit(0)
+
+    def say(self, line: Line) -> None:
+        self.send("line", Line(line.mask, line.text[:MESSAGE_CHARACTERS], line.job[:200]))
+
+    def look(self, look: Look) -> Sight:
+        if os.getpid() != self.pid:
+            raise RuntimeError("only the hook's own process can read from the server")
+        with self._turn:
+            self.send("look", look)
+            sight: Sight = self.receive(Sight)
+        if sight.error:
+            raise RuntimeError(f"cannot read from the server: {sight.error}")
+        return sight
+
+
+def serve(connection: socket.socket, tie_to_parent: Callable[[], None]) -> None:
+    channel = Channel(connection)
+    session.look, session.say = channel.look, channel.say
+    faulthandler.enable()
+    faulthandler.register(ALARM_SIGNAL, chain=True)
+    brief: Brief = channel.receive(Brief)
+    session.order = brief.order
+    try:
+        code = marshal.loads(brief.code) if brief.code else _compiled(brief.order, channel)
+        _move_in(brief)
+        if brief.order.hook.user == "pbsuser" and brief.order.occasion.job:
+            _become(brief.order.occasion.job.user)
+            tie_to_parent()  # a change of user undoes it
+        _execute(code)
+        ending = _verdict()
+    except BaseException as error:
+        ending = _failure(error)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
+    # A child that the hook forked comes by here too, and has no say.
+    if os.getpid() == channel.pid:
+        channel.send("end", ending)
+
+
+def _compiled(order: Order, channel: Channel) -> CodeType:
+    code = compile(order.source.script, _file_name(order), "exec", dont_inherit=True)
+    channel.send("code", marshal.dumps(code))
+    return code
+
+
+def _file_name(order: Order) -> str:
+    return f"{order.hook.name}.py"
+
+
+def _move_in(brief: Brief) -> None:
+    order = brief.order
+    os.environ.update(brief.environment)
+    pbs.pbs_conf.update(brief.pbs_conf)
+    if order.source.config:
+        # A file without a name cannot be left behind.
+        with open(os.memfd_create("hook.CF"), "wb", closefd=False) as config:
+            config.write(order.source.config)
+        path = f"/proc/{os.getpid()}/fd/{config.name}"
+        pbs.hook_config_filename = os.environ["PBS_HOOK_CONFIG_FILE"] = path
+    linecache.cache[_file_name(order)] = (partial(decode, order.source.script),)
+
+
+def _become(user: str) -> None:
+    account = pwd.getpwnam(user)
+    if account.pw_uid != os.getuid():
+        os.initgroups(user, account.pw_gid)
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+    os.environ.update(HOME=account.pw_dir, USER=user, LOGNAME=user)
+    os.chdir(account.pw_dir if os.access(account.pw_dir, os.X_OK) else "/")
+
+
+def _execute(code: CodeType) -> None:
+    names: dict[str, Any] = {"__name__": "builtins"}
+    with suppress(SystemExit):
+        exec(code, names)
+    # The process is killed after its verdict, so files that the hook left open are closed now.
+    names.clear()
+    gc.collect()
+
+
+def _verdict() -> Ending:
+    deltas = pbs.event()._deltas()
+    if session.verdict == "rejected":
+        fates = tuple(delta for delta in deltas if delta.verb in ("delete", "rerun"))
+        return Ending("rejected", session.message[:MESSAGE_CHARACTERS], fates)
+    return Ending("accepted", deltas=deltas)
+
+
+def _failure(error: BaseException) -> Ending:
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(OUR_FILES)]
+    message = f"{type(error).__name__}: {report}".removesuffix(": ")
+    text = "".join(report.format())
+    return Ending(
+        "error",
+        _sendable(message[:MESSAGE_CHARACTERS]),
+        traceback=_sendable(text[-TRACEBACK_CHARACTERS:]),
+    )
+
+
+def _sendable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
