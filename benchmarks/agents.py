@@ -36,7 +36,8 @@ def run() -> Iterator[Result]:
         cluster = Cluster(Path(scratch) / "lab")
         try:
             cluster.up(
-                f"configuration_data PSE_PARTITIONS main\nconfiguration_data PSE_SERVICEPORT {port}\n"
+                "configuration_data PSE_PARTITIONS main\n"
+                f"configuration_data PSE_SERVICEPORT {port}\n"
                 "configuration_data PSE_LOADSERVERS head\nconfiguration_data PSE_UPDATE_PERIOD 1\n"
                 f"main PSE_MEMBERS n[1-{AGENTS}]\n",
                 "hosts:\n  head: {address: 127.0.0.1}\n",

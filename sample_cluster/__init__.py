@@ -1,3 +1,8 @@
 """A cluster folder that runs on any Linux machine, and the attributes of its hooks."""
 
-HOOKS: dict[str, dict[str, str]] = {}
+HOOKS = {
+    "feed": {"event": "periodic", "freq": "2"},
+    "drain-full": {"event": "periodic", "freq": "5"},
+    "reap": {"event": "periodic", "freq": "8"},
+    "time-limit": {"event": "queuejob"},
+}

@@ -58,7 +58,7 @@ def main(argv: list[str], farm: str | None) -> int:
 def _is_pbs(farm: Farm) -> bool:
     """Of this machine. PBS's qmgr needs none of our daemons, so they are not asked."""
     if farm.folder is None:
-        return farm.label.endswith("PBS")
+        return farm.scheduler == "pbs"
     with suppress(OSError):
         if b"pbs" in farm.folder.site.read_bytes().lower():  # spares other clusters loading YAML
             from engine import config

@@ -12,6 +12,7 @@ from engine.model.folder import Folder
 class Farm:
     label: str  # which cluster this is, for the header and `pse status`
     folder: Folder | None = None
+    scheduler = ""  # where it is known without a folder or a head
     login: Login | None = None  # set by `open` where jobs do not start as this process would
 
     def open(self) -> Transport:

@@ -17,6 +17,7 @@ from engine.runtime.clock import Clock
 class SiteFarm(Farm):
     def __init__(self, scheduler: Literal["slurm", "pbs"]) -> None:
         self.label = f"this machine's {'Slurm' if scheduler == 'slurm' else 'PBS'}"
+        self.scheduler = scheduler
         self._config = Config(Site(scheduler=scheduler))
         self._embedded: Embedded | None = None
 
