@@ -53,8 +53,6 @@ class Gates:
         if any(request is screened for screened in self._screened):
             return request
         if parent := self._parent(caller, request):
-            if parent.order.dry:
-                raise Refusal("a dry run submits nothing")
             return await self._screen(caller, request, parent.chain)
         return await self._in_turn(caller, partial(self._screen, caller, request, frozenset()))
 
