@@ -1,0 +1,53 @@
+"""The hosts table, and taking hosts out of service, whichever scheduler has them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from engine.model.base import Caller, Refusal
+from engine.model.hosts import Drain, Host, Undrain
+from engine.runtime.service import handles
+from engine.schedulers.site.commands import Commands, Words
+from engine.schedulers.site.polling import Poller
+
+HISTORY = 30
+
+
+class Hosts(Poller):
+    busy_pause = quiet_pause = 20.0
+
+    def __init__(self, commands: Commands, after: Poller | None) -> None:
+        tables = commands.hub.tables
+        super().__init__(commands, [tables.hosts, tables.resources], after)
+
+    def draining(self, host: Host, reason: str) -> Words:
+        raise NotImplementedError
+
+    def undraining(self, host: Host) -> Words:
+        raise NotImplementedError
+
+    def publish(self, hosts: Iterable[Host]) -> None:
+        self.hub.tables.hosts.replace_all([self._with_history(host) for host in hosts])
+
+    @handles(Drain, Undrain)
+    async def drain(self, caller: Caller, request: Drain | Undrain) -> None:
+        # Only a listed name is passed on: to a scheduler, `ALL` or `@default` is every host.
+        table = self.hub.tables.hosts
+        if request.host not in table.rows or isinstance(request, Undrain):
+            await self.refresh()
+        host = table.rows.get(request.host)
+        if host is None:
+            raise Refusal(f"there is no host {request.host}: it is unknown to the scheduler")
+        if isinstance(request, Drain):
+            await self.commands.output(self.draining(host, request.reason), caller)
+        else:
+            await self.commands.output(self.undraining(host), caller)
+        self.hurry()
+
+    def _with_history(self, host: Host) -> Host:
+        if host.load is None:
+            return host
+        old = self.hub.tables.hosts.rows.get(host.name)
+        return replace(host, history=(*(old.history[1 - HISTORY :] if old else ()), host.load))
