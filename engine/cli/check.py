@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from contextlib import closing, suppress
 
 from engine import config, farm
@@ -24,8 +25,10 @@ def run(args: argparse.Namespace) -> int:
         findings += _hook_warnings(found)
     if args.json:
         print_listing(args, findings, {})
-    else:
-        print("\n".join(printable(str(finding)) for finding in findings) or "ok")
+    elif findings:
+        print("\n".join(printable(str(finding)) for finding in findings))
+    elif sys.stdout.isatty():
+        print(f"nothing to mend in {printable(found.label)}")
     return int(any(finding.severity == "error" for finding in findings))
 
 

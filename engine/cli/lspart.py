@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from engine import farm
 from engine.cli.common import add_json, print_listing, print_table
@@ -56,13 +56,12 @@ def run(args: argparse.Namespace) -> int:
 @contextmanager
 def head_or_files(args: argparse.Namespace) -> Iterator[Client | Sequence[Partition]]:
     """A running head has qmgr's queues and the last good database. None is started for this."""
-    with closing(farm.locate(args.farm)) as found:
-        source = _folder_source(found) if isinstance(found, farm.FolderFarm) else found.connect()
-        try:
-            yield source
-        finally:
-            if isinstance(source, Client):
-                source.close()
+    with ExitStack() as stack:
+        found = stack.enter_context(closing(farm.locate(args.farm)))
+        source = (
+            _folder_source(found, stack) if isinstance(found, farm.FolderFarm) else found.connect()
+        )
+        yield stack.enter_context(source) if isinstance(source, Client) else source
 
 
 def named(rows: Sequence[Partition], name: str) -> Partition:
@@ -75,7 +74,7 @@ def named(rows: Sequence[Partition], name: str) -> Partition:
     raise Refusal(f"there is no partition {name}; {mend}")
 
 
-def _folder_source(found: farm.FolderFarm) -> Client | Sequence[Partition]:
+def _folder_source(found: farm.FolderFarm, stack: ExitStack) -> Client | Sequence[Partition]:
     try:
         return found.knock()
     except Disconnected:
@@ -84,7 +83,7 @@ def _folder_source(found: farm.FolderFarm) -> Client | Sequence[Partition]:
     settings = config.load(found.folder)
     if settings.site.scheduler == "builtin":
         return settings.partitions
-    return farm.locate(settings.site.scheduler).connect()
+    return stack.enter_context(closing(farm.locate(settings.site.scheduler))).connect()
 
 
 def _describe(row: Partition) -> None:

@@ -7,7 +7,7 @@ from itertools import chain
 from engine.clusterdb import media, records
 from engine.clusterdb.nesting import Nesting
 from engine.clusterdb.partitions import Resolver
-from engine.clusterdb.records import Section, first_line
+from engine.clusterdb.records import SECTION_LIMIT, Section, first_line
 from engine.clusterdb.report import Report, closest, some, suggestion
 from engine.clusterdb.tokens import (
     CONFIGURATION,
@@ -31,7 +31,11 @@ def resolve(text: str, report: Report) -> Config:
     _look_up_media(written, report)
     configuration = written.pop(CONFIGURATION)
     _require_tokens(configuration, report)
-    sections = {name: {} for name in _entries(configuration, PARTITIONS)} | written
+    offered: dict[str, Section] = {name: {} for name in _entries(configuration, PARTITIONS)}
+    sections = offered | written
+    if len(sections) > SECTION_LIMIT:
+        text = f"more partitions than the limit of {SECTION_LIMIT:,}"
+        report.give_up(configuration[PARTITIONS].line, text)
     _require_members(sections, report)
     resolver = Resolver(configuration, sections, report)
     partitions = resolver.partitions(_default_partition(configuration, sections, report))
@@ -99,9 +103,9 @@ def _look_up_media(sections: dict[str, Section], report: Report) -> None:
     """A bare name gets its definition: the section's own, or else the first in the file."""
     lists = [section[PREF_COMM] for section in sections.values() if PREF_COMM in section]
     known = {name: name for name in media.STANDARD}
-    for value in reversed(lists):
-        known |= {e.partition("=")[0].lower(): e for e in value.entries if "=" in e}
-    known |= {name: name for name in media.STANDARD}
+    for entry in chain.from_iterable(value.entries for value in lists):
+        if "=" in entry:
+            known.setdefault(entry.partition("=")[0].lower(), entry)
     for value in lists:
         own = {e.partition("=")[0].lower(): e for e in reversed(value.entries) if "=" in e}
         written, value.entries = value.entries, {}

@@ -49,7 +49,14 @@ def _shared(medium: str, hosts: Sequence[Host]) -> bool:
     if definition := medium.partition("=")[2]:
         network = subnet(definition)
         return (one_machine or not network.is_loopback) and all(
-            any(ip_address(address) in network for address in host.addresses) for host in hosts
+            any(_within(address, network) for address in host.addresses) for host in hosts
         )
     # No host has Memory Channel, ATM or FDDI today. Any IP network passes for Ethernet.
     return medium == "ethernet" or (medium == "shm" and one_machine)
+
+
+def _within(address: str, network: IPv4Network | IPv6Network) -> bool:
+    try:
+        return ip_address(address) in network
+    except ValueError:  # it is a remote agent's word
+        return False

@@ -14,6 +14,8 @@ from engine.model.hostlist import HOST_LIMIT
 # Hosts summed over every place where they, or a partition that has them, are listed.
 MEMBERSHIP_LIMIT = 20_000_000
 
+Hosts = tuple[str, ...]
+
 
 class Nesting:
     def __init__(self, sections: dict[str, Section], report: Report) -> None:
@@ -31,7 +33,7 @@ class Nesting:
             for child in children:
                 self.parents[child].append(name)
         self.upward = self._order()
-        self.members: dict[str, tuple[str, ...]] = {}
+        self.members: dict[str, Hosts] = {}
         self._gather()
 
     def _order(self) -> list[str]:
@@ -69,23 +71,20 @@ class Nesting:
                     f"the partitions' hosts add up to more than the limit of "
                     f"{MEMBERSHIP_LIMIT:,}; nest them less deeply",
                 )
-            hosts: list[str] = []
-            for entry, part in zip(entries, parts, strict=True):
-                if entry[0] != "!":
-                    hosts += part
+            hosts = _joined([p for entry, p in zip(entries, parts, strict=True) if entry[0] != "!"])
             if not (repeated.isdisjoint(entries) and overlapping.isdisjoint(entries)):
                 overlapping.add(name)
-                hosts = list(dict.fromkeys(hosts))
-            self.members[name] = tuple(self._without_removed(name, hosts))
+                hosts = tuple(dict.fromkeys(hosts))
+            self.members[name] = self._without_removed(name, hosts)
             if len(hosts) > HOST_LIMIT:
                 text = f"{name} has more hosts than the limit of {HOST_LIMIT:,}"
                 self._report.give_up(max(entries.values()), text)
 
-    def _hosts(self, entry: str) -> tuple[str, ...]:
+    def _hosts(self, entry: str) -> Hosts:
         name = entry.lstrip("!")
         return self.members.get(name, ()) if name in self.listed else (name,)
 
-    def _without_removed(self, name: str, hosts: list[str]) -> list[str]:
+    def _without_removed(self, name: str, hosts: Hosts) -> Hosts:
         removals = {entry: line for entry, line in self.listed[name].items() if entry[0] == "!"}
         if not removals:
             return hosts
@@ -96,4 +95,13 @@ class Nesting:
                 f"{some(idle)} removes no host from {name}; check the spelling, or leave it out",
             )
         removed = set(chain.from_iterable(map(self._hosts, removals)))
-        return [host for host in hosts if host not in removed]
+        return tuple(host for host in hosts if host not in removed)
+
+
+def _joined(parts: list[Hosts]) -> Hosts:
+    """The longest part, which in a deep nest is nearly all, is copied as a block."""
+    if not parts:
+        return ()
+    longest = parts.index(max(parts, key=len))
+    before, after = (tuple(chain(*side)) for side in (parts[:longest], parts[longest + 1 :]))
+    return before + parts[longest] + after

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from engine.clusterdb import names
+from engine.clusterdb.access import GROUPS, USERS
 from engine.clusterdb.report import Report, quoted
 from engine.clusterdb.tokens import (
     CONFIGURATION,
@@ -75,6 +76,9 @@ class _Reader:
         for entry in self._entries(line, token, words):
             if TOKENS[token].single:
                 self._check_single(line, token, entry, value)
+            elif token in (USERS, GROUPS) and entry.lstrip("!").isdigit():
+                text = f"{token} goes by name, and {entry} looks like an id; write the name"
+                self._report.warn(line, text)
             value.entries.setdefault(entry, line)
 
     def _belongs(self, line: int, section: str, token: str) -> bool:

@@ -79,6 +79,8 @@ def _accounts(kind: str) -> Reader:
 
 
 def _partition(word: str) -> list[str]:
+    if word.lower() == CONFIGURATION:
+        raise Refusal(f"{CONFIGURATION} cannot name a partition; choose another name")
     return [names.checked(word, "partition")]
 
 

@@ -21,7 +21,9 @@ SCHEDULERS = ("builtin", "slurm", "pbs")
 def described(node: Node) -> str:
     if isinstance(node.value, str):
         return quoted(node.value)
-    return {list: "a list", dict: "a mapping"}.get(type(node.value), "nothing")
+    if node.value is None:
+        return "nothing"
+    return "a list" if isinstance(node.value, list) else "a mapping"
 
 
 def text(node: Node) -> str:

@@ -10,6 +10,7 @@ from math import prod
 from engine.model.base import Refusal
 
 HOST_LIMIT = 100_000
+NAME_LIMIT = 255
 
 
 def split(text: str) -> list[str]:
@@ -22,7 +23,8 @@ def expand(text: str) -> list[str]:
     patterns = [_pieces(pattern) for pattern in split(text)]
     count = sum(prod(_count(piece) for piece in pieces) for pieces in patterns)
     if count > HOST_LIMIT:
-        raise Refusal(f"{text[:60]!r} names {count:,} hosts; the limit is {HOST_LIMIT:,}")
+        many = f"{count:,}" if count < 10**18 else "far too many"
+        raise Refusal(f"{text[:60]!r} names {many} hosts; the limit is {HOST_LIMIT:,}")
     return ["".join(parts) for pieces in patterns for parts in product(*map(_texts, pieces))]
 
 
@@ -46,7 +48,9 @@ Piece = str | list[tuple[range, int]]
 def _pieces(pattern: str) -> list[Piece]:
     parts = re.split(r"\[([^\[\]]*)\]", pattern)
     if any("[" in literal or "]" in literal for literal in parts[::2]):
-        raise Refusal(f"unmatched bracket in {pattern!r}; write a range like n[01-16]")
+        raise Refusal(f"unmatched bracket in {pattern[:60]!r}; write a range like n[01-16]")
+    if sum(map(len, parts[::2])) + len(parts) // 2 > NAME_LIMIT:
+        raise Refusal(f"{pattern[:60]!r} is longer than the limit of {NAME_LIMIT} characters")
     return [
         [_span(span, pattern) for span in part.split(",")] if index % 2 else part
         for index, part in enumerate(parts)
@@ -56,10 +60,10 @@ def _pieces(pattern: str) -> list[Piece]:
 def _span(text: str, pattern: str) -> tuple[range, int]:
     match = re.fullmatch(r"\s*([0-9]{1,18})\s*(?:-\s*([0-9]{1,18})\s*)?", text)
     if not match:
-        raise Refusal(f"{text!r} in {pattern!r} is not a range; write it like n[01-16]")
+        raise Refusal(f"{text[:60]!r} in {pattern[:60]!r} is not a range; write it like n[01-16]")
     first, last = int(match[1]), int(match[2] or match[1])
     if last < first:
-        raise Refusal(f"the range in {pattern!r} runs backwards; put the smaller number first")
+        raise Refusal(f"the range in {pattern[:60]!r} runs backwards; put the smaller number first")
     return range(first, last + 1), len(match[1])
 
 
