@@ -6,6 +6,7 @@ site schedulers runs those two beside us.
 
 from __future__ import annotations
 
+import re
 import statistics
 import sys
 import tempfile
@@ -118,11 +119,17 @@ def fill(client: Client, count: int) -> None:
 
 def worst_while_busy(terminal: Terminal) -> float:
     """Each key sorts or filters anew, and all but the first come while that is going on."""
+
+    def asked_for() -> list[object]:
+        """The order that the title names, and the footer: rows that arrive change neither."""
+        text = terminal.text()
+        return [re.findall(r"[▲▼]\S*", text), text.splitlines()[-1]]
+
     worst = 0.0
     for key in [*">>>>>I<<<<<I/job_12", "\x7f", "\x7f", "\x15", KEYS["enter"]]:
-        before, sent = terminal.bytes_read, time.perf_counter()
+        before, sent = asked_for(), time.perf_counter()
         terminal.send(key)
-        answered = terminal.wait(PATIENCE, lambda: terminal.bytes_read > before)  # noqa: B023
+        answered = terminal.wait(PATIENCE, lambda: asked_for() != before)  # noqa: B023
         worst = max(worst, (answered or sent + PATIENCE) - sent)
         terminal.wait(0.03)
     return 1000 * worst

@@ -69,8 +69,7 @@ class ConsoleApp(App[bool], inherit_bindings=False):
 
     def _lay_out(self, size: tuple[int, int] | None = None) -> None:
         self.shell.work(SLICE)
-        self._canvas.lines = self.shell.draw(*(size or self.size))
-        self.repaint()
+        self._canvas.reset(self.shell.draw(*(size or self.size)))
 
     async def _keep_up(self) -> None:
         while True:

@@ -110,9 +110,8 @@ def run_facts(shell: Shell, report: RunReport) -> Iterator[Fact]:
         yield Fact(None, ("Would change" if run.dry else "Changes", "heading"))
     for edit in report.edits:
         kind, _, key = edit.target.partition(" ")
-        change = (
-            f"{edit.target} {edit.attribute}: {edit.old or '(unset)'} → {edit.new or '(unset)'}"
-        )
+        values = f"{edit.old} → {edit.new or '(unset)'}" if edit.old else edit.new
+        change = f"{' '.join(filter(None, [edit.target, edit.attribute]))}: {values}"
         yield Fact(None, change, Link(TARGETS[kind], key) if kind in TARGETS and key else None)
         yield Fact(None, edit.error and (f"  ✗ {edit.error}", "bad"))
     yield from paragraph("Messages", "\n".join(report.messages))

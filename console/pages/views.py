@@ -77,7 +77,7 @@ class Overview(Page):
         lower = max(4, min(16, height * 3 // 10))
         upper = height - lower
         queue, load = beside({views.queue: 11, views.load: 8}, 1, width, upper)
-        thirds = dict.fromkeys((views.partitions, views.resources, views.hooks), 1)
+        thirds: dict[Part, int] = dict.fromkeys((views.partitions, views.resources, views.hooks), 1)
         partitions, resources, hooks = beside(thirds, 1 + upper, width, lower)
         load, *events = _sharing(load, views.events)
         if events and events[0].height >= 2 * CHART:

@@ -19,6 +19,7 @@ HISTORY_LIMIT = 100_000
 class EventPane(Pane[Event]):
     title = "Events"
     empty = "Nothing has happened yet. Every change is listed here, with who made it."
+    newest_first = True
     fields = Fields("user", user=lambda event: event.user, text=lambda event: event.text)
 
     def make_columns(self) -> Sequence[Column[Event]]:

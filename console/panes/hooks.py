@@ -96,6 +96,7 @@ class HookPane(Pane[Hook]):
 class RunPane(Pane[HookRun]):
     title = "Runs"
     empty = "No runs yet."
+    newest_first = True
     fields = Fields(
         "hook host",
         hook=lambda run: run.hook,

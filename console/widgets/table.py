@@ -28,6 +28,7 @@ CELL_LIMIT = 300
 class Pane(Scrolled, Generic[R]):
     empty = ""  # how to fill it
     fields: query.Fields
+    newest_first = False  # then the cursor stays at the top until it is moved
 
     def __init__(
         self, shell: Shell, table: Table[R], title: str = "", scope: Callable[[R], bool] = bool
@@ -78,7 +79,11 @@ class Pane(Scrolled, Generic[R]):
         settled = self.table.complete and not self.rows.busy
         found = self.rows.index(self._key)
         # A cursor that was never moved does not drag the table away from its top.
-        if found is not None and not self._moved and found >= self.page_lines:
+        if (
+            found is not None
+            and not self._moved
+            and (self.newest_first or found >= self.page_lines)
+        ):
             found, self._key = 0, None
         self.index = max(0, min(self.index if found is None else found, len(self.rows) - 1))
         if settled and self.rows:

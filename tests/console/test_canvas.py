@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from rich.color import ColorSystem
+from rich.console import Console
 
 import console
 import themes
@@ -15,7 +16,9 @@ from console.widgets.lines import crop, fit, length, wrap
 from tests.console import lab
 from tests.console.scenes import KEYS, play
 
-cells = st.lists(st.tuples(st.text("ab 実▇\x1b", max_size=9), st.sampled_from(["text", "bad"])))
+cells = st.lists(
+    st.tuples(st.text("ab 実▇\x1b", max_size=9), st.sampled_from(["text", "bad", "good", "cursor"]))
+)
 
 
 def canvas():
@@ -27,14 +30,16 @@ def canvas():
 def emulated(output, width, height):
     screen = pyte.Screen(width, height)
     pyte.Stream(screen).feed(output)
-    return [[screen.buffer[y][x][:3] for x in range(width)] for y in range(height)]
+    cells = [screen.buffer[y][x] for y in range(height) for x in range(width)]
+    return [(cell.data, cell.bg, cell.data.strip() and (cell.fg, cell.bold)) for cell in cells]
 
 
 @given(st.lists(cells, min_size=1, max_size=5))
 def test_writing_the_differences_gives_the_screen_that_writing_it_all_would(frames):
     stepwise = canvas()
     output = "".join(stepwise.show([fit(frame, 20)]) for frame in frames)
-    assert emulated(output, 21, 1) == emulated(canvas().show([fit(frames[-1], 20)]), 21, 1)
+    whole = stepwise.render_line(0).render(Console(color_system="256"))
+    assert emulated(output, 21, 1) == emulated(whole, 21, 1)
 
 
 @given(cells, st.integers(2, 30), st.integers(0, 30))
