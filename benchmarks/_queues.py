@@ -84,8 +84,8 @@ class Pueue(Queue):
         path.write_text(json.dumps(state))
         self._start()
 
-    def list_all(self) -> None:
-        self.call("pueue", "status")
+    def list_all(self, *options: str) -> None:
+        self.call("pueue", "status", *options)
 
     def close(self) -> None:
         self._daemon.terminate()

@@ -41,8 +41,8 @@ class Ours(Queue):
     def run_many(self, count: int) -> None:
         self.call(BIN / "pse", "submit", "--array", f"1-{count}", "--wait", "--", "true")
 
-    def list_all(self) -> None:
-        self.call(BIN / "mpq")
+    def list_all(self, *options: str) -> None:
+        self.call(BIN / "mpq", *options)
 
     def close(self) -> None:
         self.cluster.destroy()
@@ -114,8 +114,9 @@ def _submit(client: Client, *words: str) -> Submit:
     return Submit(tuple(map(os.fsencode, words)), login.folder, login.environment)
 
 
-def _listing_ms(queue: Queue) -> float:
-    return median(_seconds(queue.list_all) for _ in range(2 * ROUNDS + 1)) * 1000
+def _listing_ms(queue: Queue, *options: str) -> float:
+    times = (_seconds(partial(queue.list_all, *options)) for _ in range(2 * ROUNDS + 1))
+    return median(times) * 1000
 
 
 def _long_queue() -> Iterator[Result]:
@@ -127,13 +128,15 @@ def _long_queue() -> Iterator[Result]:
         for number in range(WAITING):
             client.call(_submit(client, "echo", str(number)))
         growth = (head.memory_info().rss - before) / 1e6
-        listing = _listing_ms(ours)
+        listings = {options: _listing_ms(ours, *options) for options in ((), ("--json",))}
 
-    def theirs(queue: Queue) -> float:
+    def theirs(options: tuple[str, ...], queue: Queue) -> float:
         queue.fill(WAITING)
-        return _listing_ms(queue)
+        return _listing_ms(queue, *options)
 
-    yield Result("listing 10,000 jobs", listing, "ms", "pueue", _peer(Pueue, theirs), 0.5)
+    for options, ms in listings.items():
+        work = " ".join(("listing 10,000 jobs", *options))
+        yield Result(work, ms, "ms", "pueue", _peer(Pueue, partial(theirs, options)), 0.5)
     yield Result("growth with 10,000 waiting", growth, "MB", "pueue, recorded", PUEUE_GROWTH, 0.5)
 
 

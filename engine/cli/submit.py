@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
             after=tuple(args.after),
             hold=args.hold,
             output=os.fsencode(args.output),
-            pref_comm=tuple(args.pref_comm or _words(_variable("PSE_PREF_COMM"))),
+            pref_comm=tuple(args.pref_comm or _preferred_media()),
         )
         id = head.client.call(submit)  # never asked twice: that might make two jobs
         print(id, flush=True)
@@ -80,6 +80,11 @@ def _words(text: str) -> list[str]:
 
 def _variable(name: str) -> str:
     return typed(os.environ.get(name, "")).strip()
+
+
+def _preferred_media() -> list[str]:
+    """Inside a job the variable says what that job was given, not what the user prefers."""
+    return [] if "PSE_JOB_ID" in os.environ else _words(_variable("PSE_PREF_COMM"))
 
 
 def _priority(given: int | None) -> int | None:

@@ -47,18 +47,32 @@ class Placer:
         self._supply = supply
         self._world = supply.world
         self._exhausted: set[tuple[str, bool]] = set()
+        self._spent_names: set[str] = set()
         # The hosts with an idle slot, best first, for the partition and requirement last seen.
         self._ranked_for: tuple[str, str] | None = None
         self._ranked: list[Rank] = []
 
     def exhausted(self, demand: Demand) -> bool:
         """A quick no for a job that can neither start nor claim anything that is still free."""
-        if demand.requirement or self._world.reservations:
+        if self._world.reservations:
             return False
+        if demand.requirement and (rusage := requirement.parse(demand.requirement).rusage):
+            spent = (amount and self._spent(name) for name, amount in rusage)
+            return not demand.needs_dpu and all(spent)
         key = demand.partition, demand.needs_dpu
         if key not in self._exhausted and not self._anything_left(demand):
             self._exhausted.add(key)
         return key in self._exhausted
+
+    def _spent(self, name: str) -> bool:
+        """Whether every pool of a resource is claimed to the last by jobs that wait."""
+        supply = self._supply
+        if name not in self._spent_names and all(
+            pool.key in supply.pool_claimant and supply.available(pool) <= 0
+            for pool in self._world.pools.get(name, {}).values()
+        ):
+            self._spent_names.add(name)
+        return name in self._spent_names
 
     def _anything_left(self, demand: Demand) -> bool:
         supply, world = self._supply, self._world

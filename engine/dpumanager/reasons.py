@@ -6,7 +6,7 @@ from itertools import islice
 
 from engine.dpumanager.entry import Entry
 from engine.dpumanager.obstacles import job_links, jobs_named
-from engine.dpumanager.scheduling import Pass
+from engine.dpumanager.scheduling import Pass, behind
 from engine.dpumanager.slices import dpu_link
 from engine.dpumanager.state import IN_LINE, Now, State
 from engine.model.base import Link
@@ -53,10 +53,7 @@ def _why(state: State, entry: Entry, now: Now) -> Explanation:
         return _on_host(state, entry)
     first = entry if entry.grant else state.kinds.lines[entry.demand][0]
     found = next(found for other, found in Pass(state, now).explain(first) if other is first)
-    if first is entry:
-        return found
-    text = f"job {first.id} asks for the same and is ahead of it. That one waits too: {found.text}"
-    return Explanation(text, (*job_links([first]), *found.blockers))
+    return found if first is entry else behind(first, found)
 
 
 def _on_host(state: State, entry: Entry) -> Explanation:

@@ -22,6 +22,7 @@ class Pass:
         self._state = state
         self._supply = Supply(state.world, state.held, state.slices, now.epoch)
         self.placer = Placer(self._supply)
+        self._blocked: dict[object, tuple[Entry, Explanation]] = {}  # by shape
 
     def run(self, start: Callable[[Entry, Grant], None]) -> None:
         state = self._state
@@ -49,20 +50,39 @@ class Pass:
             yield entry, self._claim_back(entry) or Explanation("about to go on")
         self._claim_lanes()
         for entry in self._state.kinds.firsts:
-            if only and entry is not only and self.placer.exhausted(entry.demand):
+            if only and entry is not only and self._futile(entry):
                 continue
-            if self.placer.find(entry.demand):
+            if alike := self._blocked.get(self._shape(entry)):
+                yield entry, behind(*alike)
+            elif self.placer.find(entry.demand):
                 yield entry, Explanation("about to start")
             else:
-                yield entry, Diagnosis(self._supply, entry).claim()
+                yield entry, self._claim(entry)
 
     def _next_to_start(self, after: bytes) -> tuple[Entry, Grant] | None:
+        if not any(self._supply.idle(host) > 0 for host in self._state.world.hosts):
+            return None
         for entry in self._state.kinds.firsts.irange_key(after, None, (False, True)):
-            if not self.placer.exhausted(entry.demand):
+            if not self._futile(entry):
                 if grant := self.placer.find(entry.demand):
                     return entry, grant
-                Diagnosis(self._supply, entry).claim()
+                self._claim(entry)
         return None
+
+    def _shape(self, entry: Entry) -> object:
+        """A time limit sets jobs apart only where one of them might run into a reservation."""
+        d = entry.demand
+        if self._state.world.reservations:
+            return d
+        return d.user, d.partition, d.nodes, d.requirement, d.pmem, d.exclusive
+
+    def _futile(self, entry: Entry) -> bool:
+        return self._shape(entry) in self._blocked or self.placer.exhausted(entry.demand)
+
+    def _claim(self, entry: Entry) -> Explanation:
+        found = Diagnosis(self._supply, entry).claim()
+        self._blocked[self._shape(entry)] = entry, found
+        return found
 
     def _start_standby(self, start: Callable[[Entry, Grant], None]) -> None:
         """A job may have ended just before its lane's next ones arrived."""
@@ -114,7 +134,6 @@ class Pass:
         pool = next((pool for pool in pools if pool and pool.key == portion.pool), None)
         return (
             pool is not None
-            and pool.type == "number"
             and portion.amount <= supply.available(pool)
             and supply.units_taken(pool).isdisjoint(portion.units)
         )
@@ -132,6 +151,11 @@ class Pass:
             del state.returning[entry]
         entry.reason = ""
         state.out.changed(entry)
+
+
+def behind(first: Entry, found: Explanation) -> Explanation:
+    text = f"job {first.id} is ahead of it and asks for the same. That one waits too: {found.text}"
+    return Explanation(text, (*job_links([first]), *found.blockers))
 
 
 def released_portions(entry: Entry) -> list[Portion]:

@@ -96,7 +96,8 @@ class Supply:
 
     def total(self, pool: Resource) -> float:
         """An `increase` resource has no end, unless its units are numbered."""
-        assert isinstance(pool.value, int | float)
+        if not isinstance(pool.value, int | float):
+            return 0
         if pool.assign:
             return math.floor(pool.value)
         return math.inf if pool.direction == "increase" else pool.value

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from engine.dpumanager import admission
 from engine.dpumanager.effects import Clean, Signal, Start, TakeBack
@@ -154,6 +155,10 @@ class Machine:
         kind = "tag" if value is None else "text" if isinstance(value, str) else "number"
         value = float(value) if kind == "number" else value
         self.world.replace_pool(None, Resource(name, kind, value, hosts, **fields))
+        self.changed()
+
+    def amend(self, host, **fields):
+        self.world.hosts[host] = replace(self.world.hosts[host], **fields)
         self.changed()
 
     def changed(self):

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from engine.dpumanager import actions
 from engine.dpumanager.reasons import write_reasons
 from engine.model.base import Refusal
-from engine.model.jobs import ENDED
+from engine.model.jobs import ENDED, Reservation
 from tests.jobs.machine import M, Machine
 
 SLOTS = {"n1": 3, "n2": 2}
@@ -19,11 +19,14 @@ POOLS = {"gpu@n1": 3, "matlab@all": 4}
 JOBS_ON_A_DPU = 2
 
 hosts = st.sampled_from(sorted(SLOTS))
+users = st.sampled_from(["user1", "user2"])
 choices = st.integers(0, 999)
 demands = st.sampled_from(
     [
         {},
         {"limit": 1},
+        {"user": "user2"},
+        {"requirement": "select[matlab>1] rusage[matlab=2] order[gpu]"},
         {"nodes": "n2"},
         {"nodes": "2:ppn=2"},
         {"pmem": 1, "limit": 1},
@@ -90,6 +93,21 @@ class Queue(RuleBasedStateMachine):
     @rule(seconds=st.sampled_from([0.01, 0.3, 1.0]))
     def time_passes(self, seconds):
         self.machine.wait(seconds)
+
+    @rule(value=st.sampled_from([0, 1, 4, "n/a"]), stale=st.booleans())
+    def a_sensor_reports(self, value, stale):
+        self.machine.resource("matlab", value, slotresource=True, stale=stale)
+
+    @rule(host=hosts, drained=st.booleans())
+    def a_host_is_drained_or_not(self, host, drained):
+        self.machine.amend(host, drained=drained)
+
+    @rule(slots=st.integers(0, 3), start=st.sampled_from([0, 5]), user=users)
+    def slots_are_reserved_or_not(self, slots, start, user):
+        start += self.machine.time
+        made = Reservation("R1", "", "ops", (user,), start, start + 999, {"n1": slots})
+        self.machine.world.reservations = {"R1": made} if slots else {}
+        self.machine.changed()
 
     @rule(prompt=st.booleans())
     def the_network_changes_speed(self, prompt):
@@ -172,7 +190,10 @@ class Queue(RuleBasedStateMachine):
     def teardown(self):
         """Left to run, every job ends, and all that was handed out comes back."""
         machine = self.machine
-        machine.prompt = True
+        machine.prompt, machine.world.reservations = True, {}
+        machine.resource("matlab", 4, slotresource=True)
+        for host in SLOTS:
+            machine.amend(host, drained=False)
         machine.restart()
         for _ in range(2 * len(machine.jobs)):
             for id in list(machine.manager.entries):

@@ -7,18 +7,13 @@ from engine.model.keeping import Gpu
 from tests.jobs.machine import M, Machine
 
 
-def amend(machine, host, **fields):
-    machine.world.hosts[host] = replace(machine.world.hosts[host], **fields)
-    machine.changed()
-
-
 def units(machine, id):
     return machine.jobs[id].grant.portions[0].units
 
 
 def test_the_least_loaded_host_is_taken_and_equal_ones_share():
     machine = Machine({"n1": 2, "n2": 2, "n3": 2})
-    amend(machine, "n1", load=1.5)
+    machine.amend("n1", load=1.5)
     array = machine.submit(tasks=5)
     hosts = [machine.jobs[f"{array}_{task}"].host for task in range(1, 6)]
     assert hosts == ["n2", "n3", "n2", "n3", "n1"]
@@ -36,12 +31,12 @@ def test_a_host_that_is_out_takes_no_job_and_blocks_nobody(fields, words):
     machine = Machine({"n1": 1, "n2": 1})
     partitions = machine.world.partitions
     partitions["main"] = replace(partitions["main"], filesystems=("/data",))
-    amend(machine, "n1", **fields)
+    machine.amend("n1", **fields)
     both = machine.submit("2", limit=60)
     for _ in range(60):
         machine.end(machine.submit())
     assert words in machine.why(both)
-    amend(machine, "n1", drained=False, silent=False, missing=())
+    machine.amend("n1", drained=False, silent=False, missing=())
     assert machine.states(both) == ["active"]
 
 

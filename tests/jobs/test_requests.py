@@ -212,8 +212,11 @@ async def test_hooks_decide_the_start_and_the_slots_are_held_until_they_have_see
     job, submit, answer = await hooks.calls.get()
     assert (rows[ids[2]].state, rows[ids[2]].pid) == ("cancelled", None)
     assert (job.id, job.exit_code, rows[job.id].state) == (ids[3], 5, "active")
-    answer(Verdict(submit))
-    await eventually(lambda: rows[job.id].state == "failed")
+    answer(Verdict(submit, "requeue"))
+    for _ in (BEFORE_START, AFTER_END):
+        _, submit, answer = await hooks.calls.get()
+        answer(Verdict(submit))
+    await eventually(lambda: rows[job.id].state == "done")
 
 
 async def test_holding_an_array_of_brief_jobs_loses_and_repeats_none(hub, tmp_path):

@@ -129,11 +129,9 @@ class Dispatch(Part):
         submit = self._queue.submission(entry).submit
         try:
             return await self._hub.job_hooks.fire(events, replace(row(entry), **fields), submit)
-        except Refusal as refusal:
-            return Verdict(submit, "requeue", str(refusal))
         except Exception as fault:  # the job must not be left holding its slots
             log.exception("the hooks of job %s failed", entry.id)
-            return Verdict(submit, "requeue", repr(fault))
+            return Verdict(submit, "requeue" if events == BEFORE_START else "proceed", str(fault))
 
     async def _prepare(self, entry: Entry) -> None:
         account = self._queue.submission(entry).account

@@ -99,7 +99,7 @@ class JobQueue:
 
         def stored() -> None:
             for id in ends:
-                del self._unstored_ends[id]
+                self._unstored_ends.pop(id, None)
 
         self.hub.store.later(*self.store.writes(entries, memory), then=stored if ends else None)
 

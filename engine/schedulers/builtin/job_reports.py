@@ -81,7 +81,7 @@ class Reports(Part):
 
     async def _run_hooks(self, entry: Entry, report: Ended) -> None:
         host = entry.host
-        await self._dispatch.fire(
+        verdict = await self._dispatch.fire(
             AFTER_END,
             entry,
             state=outcome(entry, report)[0],
@@ -92,6 +92,8 @@ class Reports(Part):
         )
         self._with_hooks.remove(entry)
         if entry.state not in ENDED and entry.attempt == report.attempt:
+            if verdict.action == "requeue":
+                entry.fate = entry.fate or "requeue"
             self._end(entry, report)
             self._queue.step()
         self._forget(host, [(report.id, report.attempt)])

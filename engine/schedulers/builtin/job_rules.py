@@ -132,7 +132,7 @@ class Rules:
         unknown = {host for host in partition.members if self._unheard(host)}
         admission.require_possible(world, demand, unknown)
         if demand.requirement:
-            admission.require_resources(world, demand, self._sensors_heard())
+            admission.require_resources(world, demand, self._sensors_heard(partition))
         return shared(replace(demand, limit=self._limit(partition, demand.limit)))
 
     def _unheard(self, host: str) -> bool:
@@ -143,9 +143,10 @@ class Rules:
         uncounted = settings.slots is None and not row.slots
         return uncounted or (host not in self._world.dpus and not settings.local)
 
-    def _sensors_heard(self) -> bool:
+    def _sensors_heard(self, partition: Partition) -> bool:
         sensors = self._hub.tables.sensors.rows.values()
-        return all(sensor.state != "starting" for sensor in sensors)
+        in_touch = all(host in self._world.ledgers for host in partition.members)
+        return in_touch and all(sensor.state != "starting" for sensor in sensors)
 
     def _partition(self, name: str) -> Partition:
         partitions = self._world.partitions

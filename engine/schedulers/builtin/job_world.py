@@ -14,6 +14,7 @@ from engine.runtime.service import Part, handles
 from engine.schedulers.builtin.job_queue import JobQueue
 
 START_SECONDS = 10.0
+LOOK_AGAIN = 60.0
 
 # What bears on whether a job can start. Load only ranks hosts, and the rest is our own.
 _of_host = attrgetter("slots", "properties", "drained", "reason", "silent", "missing")
@@ -37,6 +38,13 @@ class WorldWatch(Part):
         for pool in tables.resources.rows.values():
             self._pool_changed(None, pool)
         self.reconfigure()
+        self.spawn(self._look_again())
+
+    async def _look_again(self) -> None:
+        """Nothing tells us when a user joins the group that a waiting job needs."""
+        while True:
+            await self._hub.clock.sleep(LOOK_AGAIN)
+            self._queue.reconsider()
 
     def reconfigure(self) -> None:
         queue, settings = self._queue, self._hub.config.site.dpumanager
