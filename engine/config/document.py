@@ -22,6 +22,7 @@ class Node(NamedTuple):
 
 
 def parse(text: str, report: Report) -> Node:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
     try:
         return _Builder(yaml.parse(text, yaml.CBaseLoader), report).document()
     except yaml.MarkedYAMLError as error:

@@ -107,7 +107,8 @@ class _Reader:
                     raise Refusal(f"unknown key in {place}; {_mend(written, readers)}")
                 if key in fields:
                     raise Refusal("a duplicate key, in another letter case; keep one")
-                fields[key] = readers[key](inner)
+                if inner.value is not None:  # a key without a value keeps its default
+                    fields[key] = readers[key](inner)
             except Refusal as refusal:
                 self._report.error(inner.key_line, f"{quoted(written)}: {refusal}")
         return fields

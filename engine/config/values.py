@@ -21,21 +21,21 @@ SCHEDULERS = ("builtin", "slurm", "pbs")
 def described(node: Node) -> str:
     if isinstance(node.value, str):
         return quoted(node.value)
-    if node.value is None:
-        return "nothing"
-    return "a list" if isinstance(node.value, list) else "a mapping"
+    if isinstance(node.value, list):
+        return "a list"
+    return "nothing" if node.value is None else "a mapping"
 
 
 def text(node: Node) -> str:
     if not isinstance(node.value, str):
-        raise Refusal(f"found {described(node)}; write a single value, or leave the key out")
+        raise Refusal(f"found {described(node)}; write a single value")
     if "\0" in node.value:
         raise Refusal("a value cannot hold the character NUL; remove it")
     return node.value
 
 
 def label(node: Node) -> str:
-    if not text(node).isprintable() or len(text(node)) > 64:
+    if not re.fullmatch(r"[^\x00-\x1f\x7f-\x9f]{0,64}", text(node)):
         raise Refusal("write one line of up to 64 characters")
     return text(node)
 

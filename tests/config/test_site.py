@@ -33,6 +33,7 @@ def test_files_as_people_save_them(load):
     for saved in (
         "\ufeff" + SITE.replace("\n", "\r\n"),
         "---\n" + SITE.replace("\n", "\t# note\n\n") + "---\n",
+        SITE.replace(" ", "\u00a0") + "    myri:\n",
         SITE.replace("slots", "Slots").replace("builtin", "BuiltIn").rstrip(),
     ):
         assert load(HEAD, saved) == clean
