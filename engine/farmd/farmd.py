@@ -14,8 +14,12 @@ from engine.runtime.helpers import python_module
 from engine.runtime.service import Part
 from engine.sensors.runner import SensorRunner
 
-# What hooks and jobs find on their PATH, and how each is spelt after `pse`.
-COMMANDS = {"pse": "", "qmgr": "qmgr", "qsub": "qsub", "mpq": "mpq", "pbsmpich": "pbsmpich"}
+# What hooks and jobs find on their PATH: each one's module and first arguments.
+COMMANDS = {
+    "pse": ("engine.cli",),
+    "pse-dpu": ("engine.keeper.handshake",),
+    **{name: ("engine.cli", name) for name in ("qmgr", "qsub", "mpq", "pbsmpich")},
+}
 
 
 class Farmd(Part):
@@ -42,9 +46,9 @@ class Farmd(Part):
             await duty.stop()
 
     def _install_commands(self) -> None:
-        pse = shlex.join(python_module("engine.cli"))
         for name, command in COMMANDS.items():
-            script, text = self.agent.folder.bin / name, f'#!/bin/sh\nexec {pse} {command} "$@"\n'
+            script = self.agent.folder.bin / name
+            text = f'#!/bin/sh\nexec {shlex.join(python_module(*command))} "$@"\n'
             if not script.exists() or script.read_text() != text:
                 script.write_text(text)
                 script.chmod(0o755)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import shlex
 from typing import Any, TypeVar
 
 from engine.farmd import keeper_link, output
@@ -27,7 +26,6 @@ from engine.model.keeping import (
 )
 from engine.model.parts import Charge, DescribeRun, RunPart, SteerParts
 from engine.runtime.agent import Agent, Duty, Share
-from engine.runtime.helpers import python_module
 from engine.runtime.service import handles, log
 
 T = TypeVar("T")
@@ -44,7 +42,6 @@ class JobDuty(Duty):
         self._hosts: set[str] = set()  # joined, and told of their GPUs
 
     async def start(self) -> None:
-        self._install_helper()
         self.spawn(self._stay_linked())
         self.spawn(self._gpus.watch())
 
@@ -138,10 +135,3 @@ class JobDuty(Duty):
 
     def _send_gpus(self) -> None:
         self.agent.head.send(Gpus(self.agent.machine, self._gpus.gpus))
-
-    def _install_helper(self) -> None:
-        script = self.agent.folder.bin / "pse-dpu"
-        text = f'#!/bin/sh\nexec {shlex.join(python_module("engine.keeper.handshake"))} "$@"\n'
-        if not script.exists() or script.read_text() != text:
-            script.write_text(text)
-            script.chmod(0o755)

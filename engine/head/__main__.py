@@ -14,6 +14,7 @@ from engine.head.daemon import AlreadyRunning, Daemons
 from engine.head.head import Head
 from engine.model.base import Refusal
 from engine.model.folder import Folder
+from engine.runtime.service import log_loop_faults
 
 
 async def serve(folder: Folder, host: str, announce: Callable[[], None]) -> None:
@@ -23,6 +24,7 @@ async def serve(folder: Folder, host: str, announce: Callable[[], None]) -> None
 
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    log_loop_faults()
     daemons = Daemons(folder, host)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, lambda: daemons.stopping.set())

@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from engine.client import Disconnected
 from engine.head.head import Head
 from engine.head.session import Session
+from engine.runtime.service import log_loop_faults
 from engine.wire.frames import Frame
 
 # Answers on their way to the client: few, so that changes are merged while it is busy.
@@ -33,6 +34,7 @@ class Embedded:
 
     async def _main(self, run: Runner, ready: Future[Head]) -> None:
         self._loop = asyncio.get_running_loop()
+        log_loop_faults()
         try:
             await run(ready.set_result)
         except Exception as error:

@@ -114,7 +114,8 @@ class Link(Connection):
             self._answering.add(task)
             task.add_done_callback(self._answering.discard)
         else:
-            self.exchange.receive(message)
+            # In the queue that tasks start from, so that it overtakes no question.
+            asyncio.get_running_loop().call_soon(self.exchange.receive, message)
 
     async def _answer(self, id: int, exchange: Exchange, question: Question[Any]) -> None:
         try:

@@ -28,6 +28,13 @@ def handles(*kinds: type[Record]) -> Callable[[F], F]:
     return mark
 
 
+def log_loop_faults() -> None:
+    """asyncio would print them: into nothing, or over the console."""
+    asyncio.get_running_loop().set_exception_handler(
+        lambda loop, fault: log.error("%s", fault["message"], exc_info=fault.get("exception"))
+    )
+
+
 async def settled(result: T | Awaitable[T]) -> T:
     return await result if isinstance(result, Awaitable) else result
 
