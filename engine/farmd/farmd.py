@@ -32,7 +32,7 @@ class Farmd(Part):
             kinds += [JobDuty, LoadReporter]
         self.agent.home.mkdir(exist_ok=True)
         self.agent.home.chmod(0o711)
-        self._install_commands()
+        install_commands(folder)
         self._duties = [kind(self.agent) for kind in kinds]
         for duty in self._duties:
             self.agent.head.add(duty)
@@ -45,10 +45,11 @@ class Farmd(Part):
         for duty in reversed(self._duties):
             await duty.stop()
 
-    def _install_commands(self) -> None:
-        for name, command in COMMANDS.items():
-            script = self.agent.folder.bin / name
-            text = f'#!/bin/sh\nexec {shlex.join(python_module(*command))} "$@"\n'
-            if not script.exists() or script.read_text() != text:
-                script.write_text(text)
-                script.chmod(0o755)
+
+def install_commands(folder: Folder) -> None:
+    for name, command in COMMANDS.items():
+        script = folder.bin / name
+        text = f'#!/bin/sh\nexec {shlex.join(python_module(*command))} "$@"\n'
+        if not script.exists() or script.read_text() != text:
+            script.write_text(text)
+            script.chmod(0o755)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 
+from engine.farmd.farmd import install_commands
 from engine.farmd.jobs import JobDuty
 from engine.model.keeping import (
     Account,
@@ -46,6 +47,7 @@ class Bench:
 
     async def up(self):
         self.agent = Agent(self.folder, HOST, self.clock)
+        install_commands(self.folder)
         self.duty = JobDuty(self.agent)
         self.agent.head.add(self.duty)
         await self.duty.start()
