@@ -94,7 +94,7 @@ class Pass:
                 start(entry, grant_for(entry))
 
     def _claim_lanes(self) -> None:
-        """Whatever is free on a lane's host may already have been taken."""
+        """Jobs on standby are ahead of all others for their host."""
         hosts = self._state.world.hosts
         for host, lane in self._state.lanes.by_host.items():
             if host in hosts:

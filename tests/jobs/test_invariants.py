@@ -2,10 +2,9 @@
 
 from collections import Counter
 from contextlib import suppress
+from random import Random
 
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+import pytest
 
 from engine.dpumanager import actions
 from engine.dpumanager.reasons import write_reasons
@@ -13,130 +12,127 @@ from engine.model.base import Refusal
 from engine.model.jobs import ENDED, Reservation
 from tests.jobs.machine import M, Machine
 
-SLOTS = {"n1": 3, "n2": 2}
+SEEDS, STEPS = 40, 250
+SLOTS = {"n1": 4, "n2": 2}
 DPUS = {"n1": [64, 32]}
 POOLS = {"gpu@n1": 3, "matlab@all": 4}
 JOBS_ON_A_DPU = 2
 
-hosts = st.sampled_from(sorted(SLOTS))
-users = st.sampled_from(["user1", "user2"])
-choices = st.integers(0, 999)
-demands = st.sampled_from(
+# A walk keeps to one of these, so that its jobs really compete.
+MENUS = [
+    [{}] * 8 + [{"limit": 1}, {"nodes": "n2"}, {"nodes": "2:ppn=2"}, {"user": "user2"}],
+    [{"pmem": size} for size in (1, 20, 40, 64)] + [{"pmem": 8, "nodes": "2"}, {"exclusive": True}],
     [
-        {},
-        {"limit": 1},
-        {"user": "user2"},
-        {"requirement": "select[matlab>1] rusage[matlab=2] order[gpu]"},
-        {"nodes": "n2"},
-        {"nodes": "2:ppn=2"},
-        {"pmem": 1, "limit": 1},
-        {"pmem": 20},
-        {"pmem": 40},
-        {"pmem": 8, "nodes": "2"},
-        {"exclusive": True},
+        {"requirement": "rusage[gpu=1]"},
         {"requirement": "rusage[gpu=2]"},
         {"requirement": "rusage[gpu=1:matlab=1]", "pmem": 8},
         {"requirement": "rusage[matlab=1]", "nodes": "2:ppn=2"},
-    ]
-)
+        {"requirement": "select[matlab>1] rusage[matlab=2] order[gpu]"},
+    ],
+]
+MENUS.append([demand for menu in MENUS for demand in menu])
 
 
-class Queue(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
+class Walk:
+    def __init__(self, seed):
+        self.chance, self.menu = Random(seed), MENUS[seed % len(MENUS)]
+        self.pick = self.chance.choice
         self.machine = Machine(SLOTS, DPUS, jobs=JOBS_ON_A_DPU, slice_ms=1000)
         self.machine.resource("gpu", 3, ("n1",), assign=True, release=True)
         self.machine.resource("matlab", 4, slotresource=True)
         self.skipped, self.requeued, self.places = Counter(), Counter(), {}
 
-    @rule(demand=demands, tasks=st.sampled_from([None, None, 3, 8]), held=choices, after=choices)
-    def submit(self, demand, tasks, held, after):
+    def step(self):
+        weights = {
+            self.submit: 14,
+            self.flood: 0.2,
+            self.a_job_ends: 40,
+            self.a_job_gives_up_or_asks_for_its_dpu: 4,
+            self.act: 12,
+            self.time_passes: 8,
+            self.the_world_changes: 3,
+            self.the_network_changes_speed: 4,
+            self.orders_arrive: 15,
+            self.news_arrives: 15,
+            self.a_link_breaks_or_mends: 3,
+            self.machine.restart: 1.5,
+            self.a_host_reboots: 0.5,
+        }
+        self.chance.choices(list(weights), list(weights.values()))[0]()
+        self.nothing_is_given_twice()
+        self.no_job_is_skipped_more_than_100_times()
+        self.no_job_runs_or_ends_twice()
+        self.no_job_waits_without_a_cause()
+
+    def host(self):
+        return self.pick(list(SLOTS))
+
+    def rarely(self):
+        return self.chance.random() < 0.1
+
+    def submit(self):
         unfinished = list(self.machine.manager.entries)
-        follows = (unfinished[after % len(unfinished)],) if unfinished and after % 7 == 6 else ()
-        self.machine.submit(tasks=tasks, held=held % 7 == 6, after=follows, **demand)
+        after = (self.pick(unfinished),) if unfinished and self.rarely() else ()
+        tasks = self.pick([None, None, 3, 8])
+        self.machine.submit(tasks=tasks, held=self.rarely(), after=after, **self.pick(self.menu))
 
-    @rule()
     def flood(self):
-        if len(self.machine.jobs) < 100:
-            self.machine.submit(tasks=110, pmem=1, limit=1)
+        self.machine.submit(tasks=110, pmem=1, limit=1)
 
-    @rule(host=hosts, which=choices, code=st.sampled_from([0, 0, 0, 1]), times=st.integers(1, 4))
-    def jobs_end(self, host, which, code, times):
-        keeper = self.machine.keepers[host]
-        for _ in range(times):
-            if active := [run.id for run in keeper.running.values() if run.state == "active"]:
-                keeper.end(active[which % len(active)], code)
-        self.machine.step()
+    def a_job_ends(self):
+        keeper = self.machine.keepers[self.host()]
+        if active := [run.id for run in keeper.running.values() if run.state == "active"]:
+            keeper.end(self.pick(active), int(self.rarely()))
+            self.machine.step()
 
-    @rule(which=choices)
-    def a_job_gives_up_or_asks_for_its_dpu(self, which):
+    def a_job_gives_up_or_asks_for_its_dpu(self):
         keeper = self.machine.keepers["n1"]
         if able := [run for run in keeper.running.values() if run.dpu and run.state == "active"]:
-            run = able[which % len(able)]
+            run = self.pick(able)
             keeper.wish(run.id, run.use == "released")
             self.machine.step()
 
-    @rule(
-        name=st.sampled_from(["cancel", "requeue", "hold", "release", "suspend", "resume"]),
-        which=choices,
-    )
-    def act(self, name, which):
+    def act(self):
+        name = self.pick(["cancel", "requeue", "hold", "release", "suspend", "resume", "resume"])
         entries = sorted(self.machine.manager.entries.values(), key=lambda entry: entry.order)
-        entries = entries[:6] + entries[6:][-2:]
         arguments = {"cancel": ("ops", self.machine.now), "requeue": ("ops",)}.get(name, ())
         with suppress(Refusal):
             if entries:
-                id = entries[which % len(entries)].id
+                id = self.pick(entries[:6] + entries[6:][-2:]).id
                 self.machine.act(getattr(actions, name), id, *arguments)
                 self.requeued[id] += name == "requeue"
 
-    @rule(seconds=st.sampled_from([0.01, 0.3, 1.0]))
-    def time_passes(self, seconds):
-        self.machine.wait(seconds)
+    def time_passes(self):
+        self.machine.wait(self.pick([0.01, 0.01, 0.3, 1.0]))
 
-    @rule(value=st.sampled_from([0, 1, 4, "n/a"]), stale=st.booleans())
-    def a_sensor_reports(self, value, stale):
-        self.machine.resource("matlab", value, slotresource=True, stale=stale)
+    def the_world_changes(self):
+        machine, start = self.machine, self.machine.time + self.pick([0, 5])
+        slots, user = {"n1": self.pick([1, 4])}, self.pick(["user1", "user2"])
+        reservation = Reservation("R1", "", "ops", (user,), start, start + 999, slots)
+        machine.world.reservations = {"R1": reservation} if self.rarely() else {}
+        value = self.pick([0, 1, "n/a", 4, 4, 4])
+        machine.resource("matlab", value, slotresource=True, stale=self.rarely())
+        for host in SLOTS:
+            machine.amend(host, drained=self.rarely())
 
-    @rule(host=hosts, drained=st.booleans())
-    def a_host_is_drained_or_not(self, host, drained):
-        self.machine.amend(host, drained=drained)
+    def the_network_changes_speed(self):
+        self.machine.prompt = not self.machine.prompt
 
-    @rule(slots=st.integers(0, 3), start=st.sampled_from([0, 5]), user=users)
-    def slots_are_reserved_or_not(self, slots, start, user):
-        start += self.machine.time
-        made = Reservation("R1", "", "ops", (user,), start, start + 999, {"n1": slots})
-        self.machine.world.reservations = {"R1": made} if slots else {}
-        self.machine.changed()
+    def orders_arrive(self):
+        self.machine.keepers[self.host()].obey()
 
-    @rule(prompt=st.booleans())
-    def the_network_changes_speed(self, prompt):
-        self.machine.prompt = prompt
+    def news_arrives(self):
+        self.machine.hear(self.host())
 
-    @rule(host=hosts)
-    def orders_arrive(self, host):
-        self.machine.keepers[host].obey()
+    def a_link_breaks_or_mends(self):
+        cut_off = [host for host in SLOTS if host not in self.machine.world.ledgers]
+        self.machine.join(cut_off[0]) if cut_off else self.machine.leave(self.host())
 
-    @rule(host=hosts)
-    def news_arrives(self, host):
-        self.machine.hear(host)
-
-    @rule(host=hosts)
-    def a_link_breaks_or_mends(self, host):
-        in_touch = host in self.machine.world.ledgers
-        (self.machine.leave if in_touch else self.machine.join)(host)
-
-    @rule()
-    def the_head_crashes(self):
-        self.machine.restart()
-
-    @rule(host=hosts)
-    def a_host_reboots(self, host):
-        keeper = self.machine.keepers[host]
+    def a_host_reboots(self):
+        keeper = self.machine.keepers[self.host()]
         keeper.running, keeper.ends, keeper.boots = {}, {}, keeper.boots + 1
-        self.machine.join(host)
+        self.machine.join(keeper.host)
 
-    @invariant()
     def nothing_is_given_twice(self):
         """Judged by what really runs on the hosts, not by the head's books."""
         keepers, jobs = self.machine.keepers.values(), self.machine.jobs
@@ -159,7 +155,6 @@ class Queue(RuleBasedStateMachine):
             assert len(loaded) <= JOBS_ON_A_DPU
             assert len(loaded) < 2 or not any(run.lane.exclusive for run in loaded)
 
-    @invariant()
     def no_job_is_skipped_more_than_100_times(self):
         newcomers, places = 0, {}
         for entry in self.machine.manager.order.jobs:
@@ -174,20 +169,18 @@ class Queue(RuleBasedStateMachine):
         numbers = [number for _, number in self.machine.queue()]
         assert numbers == sorted(numbers)
 
-    @invariant()
     def no_job_runs_or_ends_twice(self):
         assert all(
             runs <= 1 + self.requeued[id] for id, runs in Counter(self.machine.begun).items()
         )
         assert set(self.machine.endings.values()) <= {0, 1}
 
-    @invariant()
     def no_job_waits_without_a_cause(self):
         machine = self.machine
         explained = write_reasons(machine.manager, set(), machine.now)
         assert not [entry.id for entry in explained if entry.reason.startswith("about to")]
 
-    def teardown(self):
+    def run_dry(self):
         """Left to run, every job ends, and all that was handed out comes back."""
         machine = self.machine
         machine.prompt, machine.world.reservations = True, {}
@@ -215,5 +208,9 @@ class Queue(RuleBasedStateMachine):
         assert not machine.manager.slices.turns
 
 
-TestQueue = Queue.TestCase
-TestQueue.settings = settings(max_examples=60, stateful_step_count=60)
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_random_walk(seed):
+    walk = Walk(seed)
+    for _ in range(STEPS):
+        walk.step()
+    walk.run_dry()
