@@ -14,15 +14,21 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from benchmarks.result import Result
 from benchmarks.tui_probe import KEYS, Terminal, measure_idle, measure_keys, parse_args
 from console.actions import VIEWS
 from engine.client import Client
 from engine.farm import FolderFarm
-from engine.model.base import Refusal
+from engine.model.base import Refusal, Row
 from engine.model.folder import Folder
 from engine.model.job_requests import Submit, Wait
+from engine.model.partitions import Partition
+from tests.console import lab
+from tests.console.standin import Screen
 
 CONSOLE = str(Path(sys.executable).with_name("pse-console"))
 SIZE = (160, 48)
@@ -126,7 +132,7 @@ def worst_while_busy(terminal: Terminal) -> float:
         return [re.findall(r"[▲▼]\S*", text), text.splitlines()[-1]]
 
     worst = 0.0
-    for key in [*">>>>>I<<<<<I/job_12", "\x7f", "\x7f", "\x15", KEYS["enter"]]:
+    for key in [*">>>>>I<<<<<I/job_12", "\x7f", "\x7f", "\x15", KEYS["esc"]]:
         before, sent = asked_for(), time.perf_counter()
         terminal.send(key)
         answered = terminal.wait(PATIENCE, lambda: asked_for() != before)  # noqa: B023
@@ -170,8 +176,44 @@ def large_log() -> Result:
     return Result("Opening a 500 MB log", ms, "ms", "limit", LOG_MS, 1)
 
 
+def tables(times: int) -> dict[str, tuple[str, list[Row]]]:
+    """By view, its table at so many times the usual size."""
+    hosts = [lab.host(f"nd{n}", 4, n % 5, 1.0) for n in range(100 * times)]
+    names = [host.name for host in hosts]
+
+    def copies(row: Any, count: int) -> list[Row]:
+        return [replace(row, name=f"{row.name}{n}") for n in range(count * times)]
+
+    parts = [Partition(f"p{n}", members=tuple(names[n : n + 20])) for n in range(50 * times)]
+    jobs = [lab.job(n, f"job_{n}", "user1", "queued", 1) for n in range(10_000 * times)]
+    return {
+        "queue": ("jobs", [*jobs]),
+        "load": ("hosts", [*hosts]),
+        "partitions": ("partitions", [*parts]),
+        "resources": ("resources", copies(lab.RESOURCES[0], 1_000)),
+        "hooks": ("hooks", copies(lab.HOOKS[0], 20)),
+        "events": ("events", [replace(lab.EVENTS[0], id=n) for n in range(100_000 * times)]),
+    }
+
+
+def taking_in(view: str, table: str, rows: list[Row]) -> float:
+    """CPU milliseconds until every row has its place and the view is drawn."""
+    began = time.process_time()
+    screen = Screen(lab.lab(**{table: rows}), view).settle()
+    screen.feed.close()
+    return 1000 * (time.process_time() - began)
+
+
+def growth() -> Iterator[Result]:
+    usual = {view: taking_in(view, *table) for view, table in tables(1).items()}
+    for view, table in tables(10).items():
+        work = f"Taking in ten times the usual {table[0]}"
+        yield Result(work, taking_in(view, *table), "ms", "usual", usual[view], 12)
+
+
 def run() -> Iterator[Result]:
     yield first_screen()
     yield from many_rows()
     yield large_log()
     yield from views()
+    yield from growth()

@@ -19,12 +19,12 @@ from textual.binding import BindingType
 import themes
 from console import settings
 from console.feed import Feed
+from console.keyboard import Keyboard
 from console.shell import Shell
 from console.widgets.canvas import Canvas
 
 SLICE = 0.003  # seconds of catching up between two looks at the keyboard
 FRAME = 0.1  # seconds between two screens, unless a key is waiting for one
-HURRIED = 0.1
 AFTER_KEY = 0.3  # seconds for which what arrives may be the answer to a key
 WHEEL = 3
 
@@ -40,10 +40,11 @@ class ConsoleApp(App[bool], inherit_bindings=False):
     def __init__(
         self, feed: Feed, view: str = "overview", theme: str = "", unicode: bool = True
     ) -> None:
-        super().__init__(ansi_color=True)
+        super().__init__(Keyboard, ansi_color=True)
         self.shell = Shell(feed, self, settings.keys(), view)
         self._canvas = Canvas(unicode)
         self._arrived = asyncio.Event()
+        self._touched = asyncio.Event()
         self._drawn = self._pressed = 0.0
         self._colours = COLOR_SYSTEMS.get(self.console.color_system or "", ColorSystem.STANDARD)
         fitting = "16-colour" if self._colours == ColorSystem.STANDARD else "dark"
@@ -74,19 +75,17 @@ class ConsoleApp(App[bool], inherit_bindings=False):
     async def _keep_up(self) -> None:
         while True:
             self._arrived.clear()
+            self._touched.clear()
             busy = self.shell.work(SLICE)
             now = time.monotonic()
-            prompt = not busy and now < self._pressed + AFTER_KEY
             if not busy or now > self._drawn + FRAME:
                 self.draw()
             # A real pause, so that keys and the engine's threads get their turn.
-            await asyncio.sleep(0.001 if busy or prompt else FRAME / 4)
+            await asyncio.sleep(0.001)
             if not busy:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(
-                        HURRIED if self.shell.hurried else _to_next_second()
-                    ):
-                        await self._arrived.wait()
+                if now > self._pressed + AFTER_KEY:
+                    await _until(self._touched, FRAME)
+                await _until(self._arrived, FRAME if self.shell.hurried else _to_second(self.shell))
 
     def draw(self) -> None:
         output = self._canvas.show(self.shell.draw(*self.size))
@@ -98,7 +97,8 @@ class ConsoleApp(App[bool], inherit_bindings=False):
         """Input goes to the shell at once: by way of widgets, a key could overtake another."""
         shell = self.shell
         if isinstance(event, events.Key):
-            typed = event.is_printable and event.key != "space" and "+" not in event.key[1:]
+            # A sign goes by itself, not by its name.
+            typed = event.is_printable and not event.key.startswith(("space", "ctrl+", "alt+"))
             shell.press((typed and event.character) or event.key)
         elif isinstance(event, events.Paste):
             if shell.dialog:
@@ -113,6 +113,7 @@ class ConsoleApp(App[bool], inherit_bindings=False):
                 await super().on_event(event)
             return
         self._pressed = time.monotonic()
+        self._touched.set()
         if shell.work(SLICE) or shell.hurried:
             self._arrived.set()
         self.draw()
@@ -135,5 +136,12 @@ class ConsoleApp(App[bool], inherit_bindings=False):
             return subprocess.call(command)
 
 
-def _to_next_second() -> float:
-    return 1.001 - time.time() % 1
+async def _until(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+
+
+def _to_second(shell: Shell) -> float:
+    """The time until the clocks on the screen are a second old."""
+    return min(1, shell.now + 1.001 - shell.feed.clock())

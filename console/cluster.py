@@ -67,22 +67,26 @@ class JobTable(Table[Job]):
     def __init__(self) -> None:
         super().__init__(Job)
         self.running: dict[str, Job] = {}
-        self.waiting: Counter[str] = Counter()  # by partition
+        # By partition.
+        self.running_in: Counter[str] = Counter()
+        self.waiting: Counter[str] = Counter()
 
     def apply(self, changes: Changes[Job]) -> None:
         if changes.reset:
             self.running.clear()
+            self.running_in.clear()
             self.waiting.clear()
         else:
             keys = [*changes.gone, *[job.id for job in changes.rows]]
             for old in filter(None, map(self.rows.get, keys)):
-                self.running.pop(old.id, None)
+                self.running_in[old.partition] -= bool(self.running.pop(old.id, None))
                 self.waiting[old.partition] -= old.tasks * (old.state in WAITING)
         for job in changes.rows:
             if job.state in WAITING:
                 self.waiting[job.partition] += job.tasks
             elif job.state in RUNNING:
                 self.running[job.id] = job
+                self.running_in[job.partition] += 1
         super().apply(changes)
 
 

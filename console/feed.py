@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from msgspec import MsgspecError
+
 from console.cluster import Cluster, Table
 from engine.client import Client, Disconnected
 from engine.farm import Farm
@@ -76,6 +78,8 @@ class Feed:
                     self.client.pump()
             except Refusal as cause:
                 self._reconnect(Status(str(cause), self.clock()))
+            except MsgspecError as error:
+                self._reconnect(Status(f"the head sent what cannot be read: {error}", self.clock()))
 
     def _reconnect(self, lost: Status) -> None:
         self.client.close()
@@ -85,7 +89,7 @@ class Feed:
             try:
                 self.client = self.farm.attach(self._read_only)
                 return
-            except Refusal as cause:
+            except (Refusal, OSError) as cause:
                 self.post(self._lost, Status(str(cause), lost.since))
 
     def _refused(self, table: Table[Any], refusal: Refusal) -> None:

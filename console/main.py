@@ -7,10 +7,8 @@ import gc
 import os
 import signal
 import sys
-import threading
 from collections.abc import Sequence
 from contextlib import closing
-from importlib import import_module
 
 from console.actions import VIEWS
 from console.feed import Feed
@@ -55,8 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     ending = _Ending()
-    if args.sample:  # it waits for the disk a good deal, and that time can be used
-        threading.Thread(target=import_module, args=("textual.app",), daemon=True).start()
     found = farm.open_sample() if args.sample else farm.locate(args.farm)
     keep = False
     try:

@@ -88,6 +88,8 @@ class Batch(Dialog, Generic[R]):
         if step := {**STEPS, "k": -1, "j": 1, "home": -far, "end": far}.get(key):
             self._top = max(0, self._top + step)
         elif self._running:
+            if key in CLOSING and self._stopping:  # the head is not answering
+                self.close()
             self._stopping |= key in CLOSING
         elif key in ("y", "Y", "enter") and not self._started:
             self.start()
@@ -133,4 +135,6 @@ class Batch(Dialog, Generic[R]):
     def hints(self) -> list[tuple[str, str]]:
         if not self._started:
             return [("y", f"yes, {self._verb}"), ("n", "no")]
-        return [("escape", "stop")] if self._running else [("enter", "close")]
+        if self._running:
+            return [("escape", "close" if self._stopping else "stop")]
+        return [("enter", "close")]

@@ -95,7 +95,7 @@ class Overview(Page):
     def _narrow(self, width: int, height: int) -> list[Place]:
         views = self._views
         lower = max(3, height * 2 // 7)
-        middle = max(lower, height // 3 - 1)
+        middle = max(4, lower, height // 3 - 1)
         upper = height - middle - lower
         return [
             Place(views.queue, 0, 1, width, upper),

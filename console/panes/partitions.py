@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -63,7 +62,7 @@ class PartitionPane(Pane[Partition]):
         self._places: dict[str, tuple[int, str]] = {}
         self._hosts: dict[str, str] = {}
         self._access: Asked[dict[str, Decision]] = Asked(self.shell.feed)
-        waiting = self.cluster.jobs.waiting
+        waiting, running = self.cluster.jobs.waiting, self.cluster.jobs.running_in
         return [
             Column("NAME", self._name, lambda one: one.name.lower(), least=16),
             Column("ME", self._may, lambda one: str(self._may(one))),
@@ -71,8 +70,8 @@ class PartitionPane(Pane[Partition]):
             Column("UP", self._up, self._count_up, 3, right=True),
             Column(
                 "RUN",
-                lambda one: _count(self._running[one.name]),
-                lambda one: self._running[one.name],
+                lambda one: _count(running[one.name]),
+                lambda one: running[one.name],
                 5,
                 right=True,
             ),
@@ -100,7 +99,6 @@ class PartitionPane(Pane[Partition]):
             self.rows.touch(self.table.rows)
         if self.table.rows:
             self._access.get(Access(self.cluster.welcome.caller.user), self._version)
-        self._running = Counter([job.partition for job in self.cluster.jobs.running.values()])
         return super().work(deadline)
 
     def decision(self, partition: Partition) -> Decision | None:

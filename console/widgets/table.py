@@ -45,7 +45,7 @@ class Pane(Scrolled, Generic[R]):
         self._scope = scope
         self._key: str | None = None
         self._last_marked: str | None = None
-        self.index = self._top = self._headings = 0
+        self.index = self._top = self._headings = self._pruned = 0
         self._moved = False
         self._content = [0] * len(self.columns)
         self._stamp: object = None
@@ -73,6 +73,9 @@ class Pane(Scrolled, Generic[R]):
     def work(self, deadline: float) -> bool:
         busy = self.rows.work(deadline)
         self._find_cursor()
+        if self.marks and self.table.complete and self._pruned != self.table.version:
+            self._pruned = self.table.version
+            self.marks = set(filter(self.table.rows.__contains__, self.marks))
         return busy
 
     def _find_cursor(self) -> None:

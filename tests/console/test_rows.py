@@ -60,6 +60,7 @@ def test_rows_kept_up_by_changes_equal_rows_worked_out_afresh(steps):
     assert [rows.index(key) for key in shown] == list(range(len(shown)))
     assert Counter(job.id for job in rows.in_order()) == Counter(job.id for job in kept)
     assert table.waiting.total() == sum(job.state != "active" for job in table.rows.values())
+    assert table.running_in.total() == len(table.running)
     assert set(table.running) == {id for id, job in table.rows.items() if job.state == "active"}
 
 

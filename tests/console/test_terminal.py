@@ -47,6 +47,13 @@ def test_a_job_from_another_terminal_appears_runs_and_outlives_the_console(clust
     assert [job["state"] for job in cluster.up().json("mpq")] == ["active"]
 
 
+def test_neither_a_key_right_after_escape_nor_a_stray_byte_is_a_problem(cluster, start):
+    console = start("--farm", str(cluster.folder.root))
+    console.see("2/2 hosts")
+    os.write(console._fd, b"/\xe9\x1b3")
+    console.see("[3 load]")
+
+
 def test_without_utf8_and_colour_the_screen_is_plain_ascii(cluster, start):
     console = start("--farm", str(cluster.folder.root), env=("LC_ALL=C", "NO_COLOR=1"))
     console.see("2/2 hosts")
