@@ -107,7 +107,7 @@ def require_waiting(entry: Entry) -> None:
     if entry.standby:
         raise Refusal(f"job {entry.id} may have started on {entry.standby}, which does not answer")
     if entry.state not in ("queued", "held"):
-        raise Refusal(f"job {entry.id} is {entry.state}, and only a waiting job can be changed so")
+        raise Refusal(f"job {entry.id} is {entry.state}, and that is only for waiting jobs")
 
 
 def _require_running(entry: Entry) -> None:

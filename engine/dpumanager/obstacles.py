@@ -203,44 +203,47 @@ class Diagnosis:
         return None
 
     def _contended(self) -> Explanation:
-        supply, entry = self._supply, self._entry
+        supply, demand = self._supply, self._demand
         short = self._short_pools()
-        dpus = [(h, dpu) for h in self._hosts for dpu in self._serviceable(h)]
-        dpus = dpus if self._demand.needs_dpu else []
-        room = {
-            h: best[-1] for h, _ in dict(dpus).items() if (best := supply.best_dpu(self._demand, h))
-        }
+        dpus = [(h, dpu) for h in self._hosts if demand.needs_dpu for dpu in self._serviceable(h)]
+        room = {h: best[-1] for h in dict(dpus) if (best := supply.best_dpu(demand, h))}
         with_dpu = self._fit(self._capacity, room.get)
-        holders: list[Entry] = []
+        keys = [(host, dpu.index) for host, dpu in dpus]
         if short:
             found = self._pool_text(*short[0])
-            holders = [
-                holder for pool, _ in short for holder in supply.held.pools[pool.key].holders
-            ]
+            self._claim_beyond(
+                [e for pool, _ in short for e in supply.held.pools[pool.key].holders]
+            )
         elif not with_dpu:
             found = self._dpu_text(*max(dpus, key=lambda pair: supply.dpu_memory(*pair)))
-            holders = [e for host, dpu in dpus for e in supply.slices.loaded((host, dpu.index))]
+            if any(key in supply.slices.unclean for key in keys):
+                self._claim_everywhere()  # the end of a reset frees no slot
+            else:
+                self._claim_beyond([e for key in keys for e in supply.slices.loaded(key)])
         else:
             found = self._slots_text()
-        if (short or not with_dpu) and self._fit(self._free, self._serviceable):
-            self._claim_beyond(holders)
-        else:
-            for host in self._hosts:
-                supply.claim_slots(entry, host, self._ppn(host))
+            self._claim_everywhere()
         for pool, need in self._needs():
-            supply.claim_amount(entry, pool.key, need)
-        for host, dpu in dpus:
-            if not with_dpu or (host == with_dpu[0][0] and dpu.index == room[host]):
-                supply.dpu_claimant.setdefault((host, dpu.index), entry)
+            supply.claim_amount(self._entry, pool.key, need)
+        if with_dpu and keys:
+            keys = [(host := with_dpu[0][0], room[host])]
+        for key in keys:
+            supply.dpu_claimant.setdefault(key, self._entry)
         return found
 
+    def _claim_everywhere(self) -> None:
+        for host in self._hosts:
+            self._supply.claim_slots(self._entry, host, self._ppn(host))
+
     def _claim_beyond(self, holders: list[Entry]) -> None:
-        """It has slots enough. It keeps only those that its wait's end will not free anyway."""
+        """If it has slots enough, it keeps only those that its wait's end will not free anyway."""
         freed: dict[str, int] = {}
         for holder in holders:
             for host, slots in holder.grant.slots if holder.grant else ():
                 freed[host] = max(slots, freed.get(host, 0))
-        if freed and not self._fit(lambda host: freed.get(host, 0), self._serviceable):
+        if not self._fit(self._free, self._serviceable):
+            self._claim_everywhere()
+        elif freed and not self._fit(lambda host: freed.get(host, 0), self._serviceable):
             found = self._fit(lambda host: self._free(host) + freed.get(host, 0), self._serviceable)
             for host, slots in found or ():
                 self._supply.claim_slots(self._entry, host, slots - freed.get(host, 0))

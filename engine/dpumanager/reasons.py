@@ -36,7 +36,8 @@ def write_reasons(state: State, written: set[Entry], now: Now) -> set[Entry]:
 
 def why(state: State, entry: Entry, now: Now) -> Explanation:
     found = _why(state, entry, now)
-    return Explanation(f"job {entry.id} is {entry.state}: {found.text}", found.blockers)
+    verb = "has" if entry.state == "failed" else "is"
+    return Explanation(f"job {entry.id} {verb} {entry.state}: {found.text}", found.blockers)
 
 
 def _why(state: State, entry: Entry, now: Now) -> Explanation:

@@ -86,3 +86,11 @@ def test_a_failed_reset_takes_the_dpu_out_of_service_until_one_works():
     machine.manager.cleaned(DPU, "", machine.now)
     machine.step()
     assert machine.states(second) == ["active"]
+
+
+def test_a_job_keeps_its_slot_while_its_dpu_is_reset():
+    machine = Machine({"n1": 1}, {"n1": [64]}, reset="wipe")
+    first, second, plain = machine.submit(pmem=64), machine.submit(pmem=64), machine.submit()
+    machine.end(first)
+    assert machine.states(second, plain) == ["queued", "queued"]
+    assert "being reset" in machine.why(second)
