@@ -13,7 +13,7 @@ from engine.hooks.launching import with_command, words
 from engine.model.base import Refusal
 from engine.model.hook_messages import Changes, Delta
 from engine.model.hooks import Edit
-from engine.model.job_requests import Alter, Reserve, Submit
+from engine.model.job_requests import Alter, Move, Reserve, Submit
 from engine.model.text import decode
 from engine.model.units import parse_duration, parse_size
 from engine.nodes import pbs_request
@@ -44,7 +44,8 @@ def edits(delta: Delta, error: str = "") -> list[Edit]:
     if delta.command:
         found.append(("argv", "", decode(b" ".join(delta.command))))
     name = target(delta)
-    return [Edit(name, *(text[:SHOWN_CHARACTERS] for text in row), error) for row in found]
+    shown = slice(SHOWN_CHARACTERS)
+    return [Edit(name, key[shown], old[shown], new[shown], error) for key, old, new in found]
 
 
 def pieces(delta: Delta) -> Iterator[Delta]:
@@ -115,7 +116,9 @@ def alter_with(alter: Alter, delta: Delta) -> Alter:
     return replace(alter, attributes=alter.attributes | others | wanted.attributes)
 
 
-def altered(alter: Alter) -> Changes:
+def altered(alter: Alter | Move) -> Changes:
+    if isinstance(alter, Move):
+        return {"queue": alter.partition}
     own = {
         "Job_Name": alter.name,
         WALLTIME: written("time", alter.limit) if alter.limit else None,

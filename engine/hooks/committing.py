@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -88,7 +88,7 @@ class Committer:
     async def _ask(self, request: Request[T]) -> T:
         return await self._hub.door.ask(self._caller, request)
 
-    def _request(self, delta: Delta) -> Request[object]:
+    def _request(self, delta: Delta) -> Request[Any]:
         match delta.kind, delta.verb:
             case "job", "submit":
                 return amending.new_submit(delta, os.environ.get("PATH", os.defpath))

@@ -21,7 +21,7 @@ from engine.runtime.service import handles
 class HookDuty(Duty):
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
-        self._sandbox = Sandbox(agent.folder, agent.machine, agent.clock)
+        self._sandbox = Sandbox(agent.folder, agent.machine, agent.clock, builtin=True)
         self._served: set[str] = set()
 
     async def stop(self) -> None:

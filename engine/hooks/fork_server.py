@@ -17,14 +17,17 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from engine.hooks import pbs, worker
+from engine.hooks import worker
 from engine.hooks.protocol import ALARM_SIGNAL, FORK, KILL, PACKET
 
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 # What hooks commonly import, each of which would take longer than the rest of a run.
-PRELOADED = ("datetime", "glob", "json", "shutil", "string", "subprocess")
+PRELOADED = ("glob", "json", "shutil", "string", "subprocess")
 
-_prctl = ctypes.CDLL(None).prctl
+_libc = ctypes.PyDLL(None)
+_prctl = _libc.prctl
+# `os.fork` also mends what threads leave behind, which doubles its cost. There are none here.
+_fork = _libc.fork
 
 
 class ForkServer:
@@ -40,13 +43,14 @@ class ForkServer:
 
     def serve(self) -> None:
         """Until the daemon is gone."""
+        control = self._control.fileno()
         with suppress(ConnectionError):
             while True:
-                ready, _, _ = select.select([self._control, self._woken], [], [])
+                ready, _, _ = select.select([control, self._woken], [], [])
                 if self._woken in ready:
                     os.read(self._woken, 1 << 12)
                     self._reap()
-                if self._control in ready and not self._obey():
+                if control in ready and not self._obey():
                     break
         self._runs.clear()
         with suppress(ChildProcessError):
@@ -67,9 +71,10 @@ class ForkServer:
         return True
 
     def _fork(self, number: int, descriptors: list[int]) -> None:
-        try:
-            self._runs[os.fork() or self._run(*descriptors)] = number
-        except OSError:
+        pid = _fork() or self._run(*descriptors)
+        if pid > 0:
+            self._runs[pid] = number
+        else:
             self._control.send(PACKET.pack(number, -1))
         for descriptor in descriptors:
             os.close(descriptor)
@@ -115,11 +120,9 @@ def _die_with_parent() -> None:
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
-    sys.modules["pbs"] = pbs
     for name in PRELOADED:
         import_module(name)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    worker.prepare()
     server = ForkServer(control)
     gc.freeze()  # a run's collections then leave the shared pages alone
     server.serve()

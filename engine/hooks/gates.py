@@ -7,14 +7,14 @@ import os
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
 from engine.hooks import amending
+from engine.hooks.protocol import RUN_VARIABLE
 from engine.hooks.roster import Roster
 from engine.hooks.runs import Chain, Run, Runs
-from engine.hooks.sandbox import RUN_VARIABLE
 from engine.hooks.transcript import refusal_text
 from engine.model.base import Caller, Refusal
 from engine.model.hook_messages import Delta, Occasion
@@ -25,9 +25,14 @@ from engine.nodes import spec
 from engine.runtime.hub import Hub
 
 T = TypeVar("T")
-A = TypeVar("A", Alter, Move)
+A = TypeVar("A", bound=Alter | Move)
 
-EVENTS = {Submit: "queuejob", Alter: "modifyjob", Move: "movejob", Reserve: "resvsub"}
+EVENTS: dict[type[Any], str] = {
+    Submit: "queuejob",
+    Alter: "modifyjob",
+    Move: "movejob",
+    Reserve: "resvsub",
+}
 HOOK_ERROR = 15136  # PBS's code
 PATIENCE_SECONDS = 1
 MARK = os.fsencode(RUN_VARIABLE)
@@ -148,11 +153,7 @@ class Gates:
         detail: JobDetail = await self._hub.door.ask(self._hub.caller, Describe(action.ids[0]))
 
         def occasion(action: A) -> Occasion:
-            asked = (
-                amending.altered(action)
-                if isinstance(action, Alter)
-                else {"queue": action.partition}
-            )
+            asked = amending.altered(action)
             return Occasion(EVENTS[type(action)], "", caller.user, detail.job, detail.submit, asked)
 
         return await self._pass(action, chain, occasion, _amend_action)
@@ -160,7 +161,7 @@ class Gates:
 
 def _amend_action(action: A, delta: Delta) -> A:
     if isinstance(action, Alter):
-        return amending.alter_with(action, delta)
+        return cast(A, amending.alter_with(action, delta))
     if not delta.new.get("queue"):
         raise Refusal("a movejob hook can change only the queue")
     return replace(action, partition=delta.new["queue"])

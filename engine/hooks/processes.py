@@ -17,17 +17,15 @@ from engine.runtime.helpers import python_module
 from engine.wire.frames import Frame, Unpacker, pack
 
 KEPT_OUTPUT = 32 << 10  # from each end
-INHERITED = ("TZ", "LANG", "LC_ALL", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF", "PBS_CONF_FILE")
 
 
 class ForkServerLink:
-    def __init__(self, folder: Path, cluster: Path) -> None:
+    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
         self._loop = asyncio.get_running_loop()
         self._numbers = count(1)
         self._statuses: dict[int, asyncio.Future[int]] = {}
         self._unsent: deque[tuple[bytes, list[int]]] = deque()
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         with theirs:
             self._process = subprocess.Popen(
                 python_module("engine.hooks.fork_server", str(theirs.fileno())),
@@ -36,7 +34,7 @@ class ForkServerLink:
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 cwd=folder,
-                env=environment | {"PSE_FARM": str(cluster)},
+                env=environment,
                 start_new_session=True,
             )
         self.alive = True
@@ -140,17 +138,16 @@ class RunProcess:
     def flooded(self) -> bool:
         return self._printed > OUTPUT_LIMIT
 
-    def close(self) -> str:
-        """Kills what is left of it, and gives its output."""
+    def output(self) -> str:
         self._read_output()
-        self._loop.remove_reader(self._output)
-        self._loop.call_soon(self._release)  # after whoever waits for the verdict
         left_out = self._printed - len(self._first) - len(self._last)
         gap = f"\n[{left_out:,} bytes left out]\n" if left_out else ""
         return decode(self._first) + gap + decode(self._last)
 
-    def _release(self) -> None:
+    def close(self) -> None:
+        """Kills what is left of it."""
         self.signal(KILL)
+        self._loop.remove_reader(self._output)
         self._channel.close()
         os.close(self._output)
 

@@ -17,6 +17,8 @@ PACKET = struct.Struct("qq")
 FORK, INTERRUPT, KILL = range(3)
 # It ends a run, which first prints where it was. Hooks use SIGALRM themselves.
 ALARM_SIGNAL = signal.SIGVTALRM
+# Tells the head that a submission comes from this run.
+RUN_VARIABLE = "PSE_HOOK_RUN"
 
 OUTPUT_LIMIT = 16 << 20
 LINE_LIMIT = 50_000
@@ -27,5 +29,3 @@ FRAME_LIMIT = 32 << 20
 class Brief(Record, frozen=True):
     order: Order
     code: bytes  # as `marshal` writes it, if an earlier run has compiled the script
-    environment: dict[str, str]
-    pbs_conf: dict[str, str]

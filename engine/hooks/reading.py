@@ -100,7 +100,7 @@ class Reader:
         if kind in ("resv", "job") or "Inspect" not in hub.door.kinds:
             return table_facts.objects(hub, kind, name)
         try:
-            listed = await hub.door.ask(hub.caller, Inspect(kind, name))  # type: ignore[arg-type]
+            listed = await hub.door.ask(hub.caller, Inspect(kind, name))
         except Refusal:
             return {}
         found = {each.name: dict(each.attributes) for each in listed}

@@ -52,7 +52,9 @@ class Result:
 class Runs:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self.sandbox = Sandbox(hub.folder, hub.host, hub.clock)
+        self.sandbox = Sandbox(
+            hub.folder, hub.host, hub.clock, hub.config.site.scheduler == "builtin"
+        )
         self.history = History(hub.store, hub.tables.hook_runs)
         self.active: dict[str, Run] = {}
         self._running_jobs = RunningJobs(hub.tables.jobs)
@@ -73,8 +75,7 @@ class Runs:
     ) -> Result:
         hub, name = self._hub, hook.name
         source = await hub.door.ask(hub.caller, ReadHook(name))
-        builtin = hub.config.site.scheduler == "builtin"
-        order = Order(self.history.next_id(), hook, source, occasion, hub.host, builtin, dry)
+        order = Order(self.history.next_id(), hook, source, occasion, hub.host, dry)
         reader = Reader(hub, self._running_jobs, order)
         run = Run(order, chain | {(name, occasion.event)}, reader, Transcript(hub.log, order))
         self.active[order.run] = run

@@ -19,13 +19,14 @@ from engine.model.hook_messages import Ending, Line, Look, Order, Sight
 from engine.runtime.clock import Clock
 from engine.wire.frames import BrokenFrame
 
-SPARES = 2
+INHERITED = ("TZ", "LANG", "LC_ALL", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF", "PBS_CONF_FILE")
+SPARES = 4
+# Ending a process and forking the next wait until the request that waits has had its answer.
+TIDY_AFTER_SECONDS = 0.002
 CACHED_SCRIPTS = 100
 LAST_WORDS_SECONDS = 0.2
 # A run that logs without end gets a pause after this many lines, and so a small share of the loop.
 LINES_AT_ONCE, PAUSE_SECONDS = 50, 0.005
-# Tells the head that a submission comes from this run.
-RUN_VARIABLE = "PSE_HOOK_RUN"
 
 Looker = Callable[[Look], Awaitable[Sight]]
 Listener = Callable[[Line], None]
@@ -34,12 +35,18 @@ Listener = Callable[[Line], None]
 class Sandbox:
     """It starts no process before it is first needed."""
 
-    def __init__(self, folder: Folder, machine: str, clock: Clock) -> None:
-        self._folder = folder
+    def __init__(self, folder: Folder, machine: str, clock: Clock, builtin: bool) -> None:
+        # Beside another scheduler, our `qmgr` and `qsub` must not shadow the site's.
+        path = os.environ.get("PATH", os.defpath)
+        self._environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | {
+            "PATH": f"{folder.bin}:{path}" if builtin else path,
+            "PSE_FARM": str(folder.root),
+        }
         self._home = folder.machine(machine) / "hooks"
         self._clock = clock
         self._server: ForkServerLink | None = None
         self._spares: deque[RunProcess] = deque()
+        self._spent: list[RunProcess] = []
         self._code: dict[tuple[str, bytes], bytes] = {}
         self._closed = False
 
@@ -51,8 +58,9 @@ class Sandbox:
 
     async def close(self) -> None:
         self._closed = True
-        while self._spares:
-            self._spares.pop().close()
+        self._spent += self._spares
+        self._spares.clear()
+        self._tidy()
         if self._server:
             await self._server.close()
 
@@ -64,16 +72,23 @@ class Sandbox:
         try:
             ending = await self._until_alarm(process, order, look, say)
         finally:
-            output = process.close()
-            asyncio.get_running_loop().call_soon(self.warm)
+            self._spent.append(process)
+            if len(self._spent) == 1:
+                asyncio.get_running_loop().call_later(TIDY_AFTER_SECONDS, self._tidy)
+        output = process.output()
         if process.flooded:
             ending = Ending("error", f"it printed more than {OUTPUT_LIMIT >> 20} MB")
         return replace(ending, output=output)
 
+    def _tidy(self) -> None:
+        while self._spent:
+            self._spent.pop().close()
+        self.warm()
+
     def _fork(self) -> RunProcess:
         if not (self._server and self._server.alive):
             self._home.mkdir(0o700, parents=True, exist_ok=True)
-            self._server = ForkServerLink(self._home, self._folder.root)
+            self._server = ForkServerLink(self._home, self._environment)
         return self._server.fork()
 
     def _take(self) -> RunProcess:
@@ -105,7 +120,7 @@ class Sandbox:
     ) -> Ending:
         key = (order.hook.name, order.source.script)
         code, lines = self._code.get(key, b""), 0
-        await process.send(self._brief(order, code))
+        await process.send(Brief(order, code))
         # Only the first frame is sure to come from before the hook's first line.
         if not code and (first := await process.receive()):
             if first.name == "end":
@@ -126,20 +141,6 @@ class Sandbox:
                 if lines % LINES_AT_ONCE == 0:
                     await asyncio.sleep(PAUSE_SECONDS)
         return Ending("error", _death(await asyncio.shield(process.status)))
-
-    def _brief(self, order: Order, code: bytes) -> Brief:
-        """Beside another scheduler, our `qmgr` and `qsub` must not shadow the site's."""
-        folder, path = self._folder, os.environ.get("PATH", os.defpath)
-        environment = {"PATH": f"{folder.bin}:{path}" if order.builtin else path}
-        environment[RUN_VARIABLE] = order.run
-        if order.dry:
-            environment["PSE_READ_ONLY"] = "1"
-        state = str(folder.state)
-        pbs_conf = {
-            **dict.fromkeys(("PBS_EXEC", "PBS_HOME", "PBS_MOM_HOME"), state),
-            "PBS_SERVER": order.server,
-        }
-        return Brief(order, code, environment, pbs_conf)
 
 
 def _death(status: int) -> str:

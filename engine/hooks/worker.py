@@ -8,6 +8,7 @@ import linecache
 import marshal
 import os
 import pwd
+import select
 import socket
 import sys
 import threading
@@ -20,13 +21,22 @@ from typing import Any
 
 from engine.hooks import pbs
 from engine.hooks.pbs.session import session
-from engine.hooks.protocol import ALARM_SIGNAL, MESSAGE_CHARACTERS, Brief
-from engine.model.hook_messages import Ending, Line, Look, Order, Sight
+from engine.hooks.protocol import ALARM_SIGNAL, MESSAGE_CHARACTERS, RUN_VARIABLE, Brief
+from engine.model.folder import Folder
+from engine.model.hook_messages import Ending, Line, Look, Occasion, Order, Sight
+from engine.model.hooks import Hook, HookSource
+from engine.model.job_requests import Submit
 from engine.model.text import decode
 from engine.wire.frames import REPLY_LIMIT, Frame, Unpacker, pack
 
 TRACEBACK_CHARACTERS = 20_000
 OUR_FILES = os.path.dirname(__file__)
+IDLE_SECONDS = 0.012  # while runs follow faster than this, there is no time to spare
+WARM_UPS = 20  # Python rewrites the code that it has run a few times
+TYPICAL = "import pbs; e = pbs.event(); e.job.Resource_List['walltime'] = 60; e.accept()"
+_occasion = Occasion("queuejob", submit=Submit((b"true",), b"/", {b"HOME": b"/"}))
+_order = Order("0", Hook("rehearsal"), HookSource(), _occasion, "")
+REHEARSAL = pack(Frame(0, "", Brief(_order, marshal.dumps(compile(TYPICAL, "", "exec")))))
 
 
 class Channel:
@@ -62,21 +72,32 @@ class Channel:
         return sight
 
 
+def prepare() -> None:
+    """Once, in the fork server: all that runs have in common."""
+    sys.modules["pbs"] = pbs
+    state = str(Folder(os.environ["PSE_FARM"]).state)
+    pbs.pbs_conf.update(dict.fromkeys(("PBS_EXEC", "PBS_HOME", "PBS_MOM_HOME"), state))
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    faulthandler.enable()
+    faulthandler.register(ALARM_SIGNAL, chain=True)
+    for _ in range(WARM_UPS):
+        _rehearse()
+
+
 def serve(connection: socket.socket, tie_to_parent: Callable[[], None]) -> None:
     channel = Channel(connection)
     session.look, session.say = channel.look, channel.say
-    faulthandler.enable()
-    faulthandler.register(ALARM_SIGNAL, chain=True)
+    if not select.select([connection], [], [], IDLE_SECONDS)[0]:
+        _rehearse()
     brief: Brief = channel.receive(Brief)
-    session.order = brief.order
     try:
         code = marshal.loads(brief.code) if brief.code else _compiled(brief.order, channel)
-        _move_in(brief)
+        _move_in(brief.order)
         if brief.order.hook.user == "pbsuser" and brief.order.occasion.job:
             _become(brief.order.occasion.job.user)
             tie_to_parent()  # a change of user undoes it
-        _execute(code)
-        ending = _verdict()
+        ending = _execute(code)
     except BaseException as error:
         ending = _failure(error)
     for stream in (sys.stdout, sys.stderr):
@@ -85,6 +106,18 @@ def serve(connection: socket.socket, tie_to_parent: Callable[[], None]) -> None:
     # A child that the hook forked comes by here too, and has no say.
     if os.getpid() == channel.pid:
         channel.send("end", ending)
+        connection.recv(1)  # until it is killed, when that is in nobody's way
+
+
+def _rehearse() -> None:
+    """Most of a short run's time goes on copying the shared pages that it writes to. This has
+    them copied while nobody waits; before the fork, it fills Python's and msgspec's caches."""
+    for frame in Unpacker(REPLY_LIMIT).feed(REHEARSAL):
+        brief: Brief = frame.decoded(Brief)
+        _move_in(brief.order)
+        pack(Frame(0, "end", _execute(marshal.loads(brief.code))))
+    pbs.event.cache_clear()
+    session.reset()
 
 
 def _compiled(order: Order, channel: Channel) -> CodeType:
@@ -97,10 +130,12 @@ def _file_name(order: Order) -> str:
     return f"{order.hook.name}.py"
 
 
-def _move_in(brief: Brief) -> None:
-    order = brief.order
-    os.environ.update(brief.environment)
-    pbs.pbs_conf.update(brief.pbs_conf)
+def _move_in(order: Order) -> None:
+    session.order = order
+    pbs.pbs_conf["PBS_SERVER"] = order.server
+    os.environ[RUN_VARIABLE] = order.run
+    if order.dry:
+        os.environ["PSE_READ_ONLY"] = "1"
     if order.source.config:
         # A file without a name cannot be left behind.
         with open(os.memfd_create("hook.CF"), "wb", closefd=False) as config:
@@ -120,16 +155,13 @@ def _become(user: str) -> None:
     os.chdir(account.pw_dir if os.access(account.pw_dir, os.X_OK) else "/")
 
 
-def _execute(code: CodeType) -> None:
+def _execute(code: CodeType) -> Ending:
     names: dict[str, Any] = {"__name__": "builtins"}
     with suppress(SystemExit):
         exec(code, names)
     # The process is killed after its verdict, so files that the hook left open are closed now.
     names.clear()
-    gc.collect()
-
-
-def _verdict() -> Ending:
+    gc.collect(1)
     deltas = pbs.event()._deltas()
     if session.verdict == "rejected":
         fates = tuple(delta for delta in deltas if delta.verb in ("delete", "rerun"))

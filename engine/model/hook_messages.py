@@ -32,7 +32,6 @@ class Order(Record, frozen=True, omit_defaults=True):
     source: HookSource
     occasion: Occasion
     server: str
-    builtin: bool = True
     dry: bool = False
 
 

@@ -129,7 +129,23 @@ async def test_runs_share_nothing_and_files_left_open_are_written(lab):
     assert path.read_text() == "[1]" * 3
 
 
-async def test_the_alarm_ends_all_of_a_run_whatever_it_catches(lab):
+async def test_a_run_is_a_whole_python_with_its_own_chance(lab):
+    await lab.hook("""
+        import multiprocessing, random, signal
+        from concurrent.futures import ThreadPoolExecutor
+        signal.signal(signal.SIGALRM, print)
+        assert all(ThreadPoolExecutor(4).map(s.vnode, ['n1', 'n2'] * 9))
+        child = multiprocessing.Process(target=pbs.logmsg, args=(pbs.LOG_DEBUG, 'child'))
+        child.start(); child.join()
+        print(random.random())
+    """)
+    first, second = [await lab.ask(RunHook("h1")) for _ in range(2)]
+    assert (first.run.outcome, first.messages) == ("accepted", ("child",)), first.traceback
+    assert first.output != second.output
+
+
+async def test_the_alarm_ends_all_of_a_run_whatever_it_catches(lab, monkeypatch):
+    monkeypatch.setattr(sandbox, "LAST_WORDS_SECONDS", 60)
     lab.hub.log.log_events = 2047
     hang = "while True:\n  try: time.sleep(600)\n  except BaseException: pass"
     await lab.hook(MARK.format("late") + FORKS + hang, alarm=3)
@@ -141,6 +157,7 @@ async def test_the_alarm_ends_all_of_a_run_whatever_it_catches(lab):
     await lab.clock.advance(3)
     report = await running
     assert (report.run.outcome, await comment(lab)) == ("timeout", None)
+    assert 'File "h1.py", line' in report.output
     assert lab.log()[-2:] == [
         "0100;Hook;h1;alarm call while running periodic hook 'h1', request rejected",
         BADLY,

@@ -5,16 +5,30 @@ import os
 import pwd
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from engine.model.hook_messages import HostLook, Look
 from engine.model.hooks import ImportHook, RunHook
 from engine.model.hosts import Drain
 from engine.model.job_requests import Cancel, Submit
+from engine.runtime.exchange import InProcess
 from engine.runtime.job_hooks import AFTER_END, BEFORE_SIGNAL, BEFORE_START
 from tests.support.waiting import eventually
 
 ALL = ",".join((*BEFORE_START, *BEFORE_SIGNAL, *AFTER_END))
+
+
+@pytest.fixture(autouse=True)
+def over_the_wire(monkeypatch):
+    """Questions and their answers are encoded, as they are for a remote agent."""
+    ask = InProcess.ask
+
+    async def encoded(peer, question):
+        reply = await ask(peer, msgpack.decode(msgpack.encode(question), type=type(question)))
+        return msgpack.decode(msgpack.encode(reply), type=question.reply_type())
+
+    monkeypatch.setattr(InProcess, "ask", encoded)
 
 
 async def test_each_event_fires_in_turn_on_the_jobs_hosts(lab):

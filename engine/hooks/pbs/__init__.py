@@ -3,6 +3,8 @@
 # ruff: noqa: F403, F405
 from __future__ import annotations
 
+from os import fsencode as _fsencode
+
 from engine.hooks.pbs.attributes import pbs_resource as pbs_resource
 from engine.hooks.pbs.constants import *
 from engine.hooks.pbs.errors import *
@@ -17,7 +19,7 @@ from engine.hooks.pbs.quantities import *
 from engine.hooks.pbs.session import session as _session
 from engine.hooks.pbs.texts import *
 from engine.model.hook_messages import Line as _Line
-from engine.model.text import typed as _typed
+from engine.model.text import decode as _decode
 
 job = _job
 queue = _queue
@@ -41,13 +43,13 @@ def logmsg(level: int, message: str) -> None:
 
 
 def logjobmsg(id: str, message: str) -> None:
-    _session.say(_Line(EVENT_JOB, _message(message), _typed(str(id))))
+    _session.say(_Line(EVENT_JOB, _message(message), _message(str(id))))
 
 
 def _message(message: object) -> str:
     if not isinstance(message, str | bytes):
         raise TypeError(f"a bytes-like object is required, not {type(message).__name__!r}")
-    return _typed(message)
+    return _decode(_fsencode(message))
 
 
 def get_local_nodename() -> str:

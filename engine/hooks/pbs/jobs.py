@@ -54,7 +54,9 @@ class vchunk:
     def __init__(self, text: str) -> None:
         self.vnode_name, *resources = text.split(":")
         holder = _job()
-        holder._changes.update(f"chunk.{resource}".split("=", 1) for resource in resources)
+        for resource in resources:
+            name, _, value = resource.partition("=")
+            holder._changes[f"chunk.{name}"] = value
         self.chunk_resources = pbs_resource(holder, "chunk")
 
 

@@ -19,6 +19,9 @@ class Session:
     say: Callable[[Line], None]
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self.verdict: Literal["accepted", "rejected", ""] = ""
         self.message = ""
         self.wishes: dict[tuple[Verb, PbsObject], None] = {}  # in the order first made
