@@ -101,7 +101,7 @@ class Commands:
         environment = {k: v for k, v in submit.environment.items() if not k.startswith(locating)}
         environment |= {k: v for k, v in os.environb.items() if k.startswith(locating)}
         # `subprocess` would enter the folder before it gives up the head's rights.
-        entering = ["env", b"--chdir=" + submit.folder, self.find(os.fsdecode(words[0]))]
+        entering: Words = ["env", b"--chdir=" + submit.folder, self.find(os.fsdecode(words[0]))]
         with open(os.memfd_create("script"), "w+b") as file:
             file.write(script)
             file.seek(0)

@@ -22,10 +22,10 @@ class Hosts(Poller):
         tables = commands.hub.tables
         super().__init__(commands, [tables.hosts, tables.resources], after)
 
-    def draining(self, host: Host, reason: str) -> Words:
+    def draining(self, host: Host, reason: str) -> list[Words]:
         raise NotImplementedError
 
-    def undraining(self, host: Host) -> Words:
+    def undraining(self, host: Host) -> list[Words]:
         raise NotImplementedError
 
     def publish(self, hosts: Iterable[Host]) -> None:
@@ -41,9 +41,11 @@ class Hosts(Poller):
         if host is None:
             raise Refusal(f"there is no host {request.host}: it is unknown to the scheduler")
         if isinstance(request, Drain):
-            await self.commands.output(self.draining(host, request.reason), caller)
+            steps = self.draining(host, request.reason)
         else:
-            await self.commands.output(self.undraining(host), caller)
+            steps = self.undraining(host)
+        for words in steps:
+            await self.commands.output(words, caller)
         self.hurry()
 
     def _with_history(self, host: Host) -> Host:

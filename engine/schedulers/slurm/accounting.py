@@ -39,7 +39,7 @@ OUTPUT_FIELDS = ("StdOut", "SubmitLine")
 class Accounting:
     def __init__(self, commands: SlurmCommands) -> None:
         self._commands = commands
-        self._output_fields = OUTPUT_FIELDS
+        self._output_fields: Sequence[str] = OUTPUT_FIELDS
 
     async def jobs(self, caller: Caller, selection: Sequence[str]) -> list[Found]:
         """None where there is no database, or it is out of reach."""

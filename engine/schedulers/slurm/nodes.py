@@ -45,13 +45,17 @@ class Nodes(Hosts):
         self.publish(node.host for node in self.nodes.values())
         return False
 
-    def draining(self, host: Host, reason: str) -> Words:
+    def draining(self, host: Host, reason: str) -> list[Words]:
         # scontrol takes one pair of quotes off.
-        return ["scontrol", "update", f"NodeName={host.name}", "State=DRAIN", f'Reason="{reason}"']
+        return [[*_update(host), "State=DRAIN", f'Reason="{reason}"']]
 
-    def undraining(self, host: Host) -> Words:
+    def undraining(self, host: Host) -> list[Words]:
         state = "RESUME" if host.condition in ("down", "fail") else "UNDRAIN"
-        return ["scontrol", "update", f"NodeName={host.name}", f"State={state}"]
+        return [[*_update(host), f"State={state}"]]
+
+
+def _update(host: Host) -> list[str]:
+    return ["scontrol", "update", f"NodeName={host.name}"]
 
 
 def parse_node(row: Mapping[str, bytes], now: float) -> Node:
