@@ -100,7 +100,7 @@ SECTIONS: dict[str, tuple[Action, ...]] = {
         Action("drain", "d", "Drain", "drain", "Drain", (Host,), hosts.drain,
                lambda cluster, host: not host.drained, many=True),
         Action("undrain", "u", "Undrain", "undrain", "Undrain", (Host,), hosts.undrain,
-               lambda cluster, host: host.drained, many=True),
+               lambda cluster, host: host.drained or host.condition in ("down", "fail"), many=True),
         Action("host_jobs", "J", "Its jobs", "jobs", "", (Host,), hosts.jobs),
         Action("host_map", "M", "Map of all hosts"),
         Action("worst_host", "W", "Go to the worst host"),

@@ -20,6 +20,17 @@ IDLE_AFTER = 300
 IDLE_SHARE = 0.01  # of one CPU
 FAILED = ("error", "timeout")
 FAULT, WARNING, NOTE = range(3)
+# The states of a host that is not up, and yet is as it should be, or as somebody meant it to be.
+RESTING = {
+    "powered down",
+    "powering up",
+    "powering down",
+    "provisioning",
+    "sleep",
+    "future",
+    "reserved",
+}
+SET_ASIDE = {"drained", "maint", "maintenance", "reboot issued"}
 
 
 class Concern(Row, frozen=True):
@@ -55,8 +66,10 @@ def trouble(host: Host, now: float) -> tuple[int, str] | None:
     reason = f": {host.reason}" if host.reason else ""
     if host.state == "silent":
         return FAULT, f"silent for {format_age(now - host.reported)}" if host.reported else "silent"
+    if host.state in RESTING:
+        return None
     if host.state != "up":
-        return NOTE if host.drained else FAULT, f"{host.state}{reason}"
+        return NOTE if host.state in SET_ASIDE else FAULT, f"{host.state}{reason}"
     if host.missing:
         return WARNING, f"lacks {', '.join(host.missing)}"
     if busyness(host) > OVERLOAD:

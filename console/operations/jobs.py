@@ -14,7 +14,7 @@ from console.widgets.log_tail import LogTail
 from console.widgets.sheet import name_of
 from engine.model import job_requests
 from engine.model.base import Link
-from engine.model.job_requests import Describe, Explanation, JobAction, JobDetail, Move, Why
+from engine.model.job_requests import Describe, Explanation, JobAction, JobDetail, Move, Submit, Why
 from engine.model.jobs import Job
 
 if TYPE_CHECKING:
@@ -77,10 +77,10 @@ def output(shell: Shell, job: Job) -> None:
 
 def resubmit(shell: Shell, job: Job) -> None:
     def fill(detail: JobDetail) -> None:
-        if detail.submit is None:
-            shell.say(f"how job {job.id} was submitted is not known", "warn")
-        elif not shell.dialog:
+        # A site's scheduler may not tell how a job was submitted; its row has the rest.
+        known = Submit((), b"", {}, name=job.name, partition=job.partition, limit=job.limit)
+        if not shell.dialog:
             own = job.user == shell.cluster.welcome.caller.user
-            shell.dialog = SubmitForm(shell, detail.submit, own)
+            shell.dialog = SubmitForm(shell, detail.submit or known, own)
 
     shell.ask(Describe(job.id), fill)

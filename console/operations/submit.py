@@ -31,10 +31,10 @@ class SubmitForm(Form):
     def __init__(self, shell: Shell, earlier: Submit | None = None, own: bool = False) -> None:
         """The environment of another user's job is never taken over."""
         login = shell.feed.client.login()
-        base = earlier or Submit((), login.folder, {})
+        base = earlier or Submit((), b"", {})
         if not (own and base.environment):
             base = replace(base, environment=login.environment, umask=login.umask)
-        self._base = replace(base, after=(), hold=False)
+        self._base = replace(base, folder=base.folder or login.folder, after=(), hold=False)
         self._check: Asked[None] = Asked(shell.feed)
         self._sending = False
         fields = _fields(self._base)

@@ -22,9 +22,10 @@ FILTERS = {
 }
 KEYS_WIDTH = 18
 LABEL_WIDTH = 41
+COLUMN = 78
 
 
-def _facts(shell: Shell, sections: list[str]) -> Iterator[Fact]:
+def _facts(shell: Shell, sections: list[str], ids: bool) -> Iterator[Fact]:
     for number, section in enumerate(sections):
         entries = [(keys, label, "") for keys, label in FILTERS.items()]
         if section in SECTIONS:
@@ -37,7 +38,7 @@ def _facts(shell: Shell, sections: list[str]) -> Iterator[Fact]:
             yield Fact(None, " " if number else "")
             yield Fact(None, (section, "heading"))
         for keys, label, id in entries:
-            named = [(label.ljust(LABEL_WIDTH), "text"), (id, "dim")]
+            named = [(label.ljust(LABEL_WIDTH), "text"), (id, "dim")] if ids else [(label, "text")]
             yield Fact(None, [*fit((keys, "key"), max(KEYS_WIDTH, len(keys) + 1)), *named])
 
 
@@ -51,14 +52,14 @@ class HelpPage(Page):
         rest = sorted((name for name in SECTIONS if name not in FIRST), key=at_hand, reverse=True)
         near = [name for name in rest if at_hand(name)]
         whole = [*near, *FIRST, *rest[len(near) :]]
-        columns = (("Help", whole), ("Help", [*FIRST]), ("Actions", rest))
-        super().__init__(
-            *(
-                Sheet(shell, title, partial(_facts, shell, sections), stamp=tuple)
-                for title, sections in columns
-            )
-        )
+
+        def sheet(title: str, sections: list[str], ids: bool = True) -> Sheet:
+            return Sheet(shell, title, partial(_facts, shell, sections, ids), stamp=tuple)
+
+        halves = sheet("Help", [*FIRST]), sheet("Actions", rest)
+        super().__init__(sheet("Help", whole), sheet("Help", whole, ids=False), *halves)
 
     def arrange(self, width: int, height: int) -> list[Place]:
-        whole, *halves = self.parts
-        return beside(dict.fromkeys(halves if width >= 156 else [whole], 1), 0, width, height)
+        whole, narrow, *halves = self.parts
+        shown = halves if width >= 2 * COLUMN else [whole if width >= COLUMN else narrow]
+        return beside(dict.fromkeys(shown, 1), 0, width, height)

@@ -10,11 +10,12 @@ from console.widgets.part import scrolled
 from engine.model.hosts import Host
 
 SIGNS = {FAULT: ("✗", "bad"), WARNING: ("!", "warn"), NOTE: ("d", "warn")}
+NAMED_LINES = 30
 LEGEND: Line = [
-    ("▁▄█", "good"),
-    (" slots in use  ", "dim"),
+    ("▁▄▇", "focus"),
+    (" in use  ", "dim"),
     *(SIGNS[FAULT], (" silent or down  ", "dim")),
-    *(SIGNS[WARNING], (" in trouble  ", "dim")),
+    *(SIGNS[WARNING], (" trouble  ", "dim")),
     *(SIGNS[NOTE], (" drained", "dim")),
 ]
 
@@ -23,7 +24,7 @@ def sign(host: Host) -> Span:
     if found := trouble(host, 0):
         return SIGNS[found[0]]
     share = host.slots_used / host.slots if host.slots else busyness(host)
-    return level(share), "good" if share else "dim"
+    return level(0.8 * min(1, share)), "focus" if share else "dim"
 
 
 class HostMap(LoadPane):
@@ -33,7 +34,10 @@ class HostMap(LoadPane):
     _signed: object = None
 
     def wanted(self, width: int) -> int:
-        return 4 + max(1, -(-len(self.rows) // ((width - 4) // self._named(width - 4))))
+        named, small = (
+            -(-len(self.rows) // ((width - 4) // size)) for size in (self._named(width - 4), 3)
+        )
+        return 4 + max(2, named if named <= NAMED_LINES else small)
 
     def _named(self, width: int) -> int:
         """The width of a tile with the host's name."""

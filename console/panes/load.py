@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from console.attention import FAULT, OVERLOAD, busyness, capacity, trouble
+from console.attention import FAULT, OVERLOAD, RESTING, SET_ASIDE, busyness, capacity, trouble
 from console.query import Fields, natural
 from console.widgets.chart import Chart, Series
 from console.widgets.columns import Column
@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 
 HISTORY = 30
 CHART_SECONDS = 10  # between redrawings of the total, each of which costs a few kB
-FRESH = 10  # seconds within which a report's age is not worth a ticking figure
+AGE_STEP = 10  # seconds: a report's age is not worth a ticking figure
+ROLES = {"up": "good"} | dict.fromkeys(RESTING, "dim") | dict.fromkeys(SET_ASIDE, "warn")
 
 
 def state(host: Host) -> Span:
-    return host.state, "good" if host.state == "up" else "warn" if host.drained else "bad"
+    return host.state, ROLES.get(host.state, "bad")
 
 
 def memory_share(host: Host) -> float | None:
@@ -111,8 +112,8 @@ class LoadPane(Pane[Host]):
     def _age(self, host: Host) -> Cell:
         if host.reported is None:
             return ""
-        age = self.shell.now - host.reported
-        return "now" if age < FRESH else format_age(age), "bad" if host.silent else "dim"
+        age = (self.shell.now - host.reported) // AGE_STEP * AGE_STEP
+        return format_age(age) if age > 0 else "now", "bad" if host.silent else "dim"
 
     def _note(self, host: Host) -> Cell:
         if host.state != "up":

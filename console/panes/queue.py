@@ -78,7 +78,7 @@ class QueuePane(Pane[Job]):
 
         return [
             Column("#", self._place, lambda job: job.order, 6, right=True),
-            Column("ID", self._id, lambda job: natural(job.id)),
+            Column("ID", self._id, lambda job: natural(job.id), least=22),
             Column("NAME", lambda job: job.name, lambda job: job.name.lower(), least=12),
             Column("USER", lambda job: job.user, lambda job: job.user, 1, least=8),
             Column("PART", lambda job: job.partition, lambda job: job.partition, 7, least=8),

@@ -99,6 +99,8 @@ def filled(lines: Sequence[Line], width: int, height: int) -> list[Line]:
 
 def centred(text: str, width: int, height: int, role: str = "dim") -> list[Line]:
     lines = wrap((text, role), min(width - 2, 76))
+    if 0 < height < len(lines):
+        lines[height - 1].append(("…", role))
     above: list[Line] = [[]] * max(0, (height - len(lines)) // 2)
     indented = [[(" " * ((width - length(line)) // 2), "text"), *line] for line in lines]
     return filled([fit(line, width) for line in above + indented], width, height)

@@ -93,6 +93,15 @@ def test_enter_on_what_needs_attention_goes_to_its_cause(open_console):
     assert "Sensor ress.hu01" in screen.text
 
 
+@pytest.mark.parametrize(
+    ("condition", "line"), [("down", "! nd1 down"), ("powered down", "Nothing needs attention")]
+)
+def test_a_host_at_rest_needs_no_attention(open_console, condition, line):
+    tables = {table: [] for table in lab.TABLES}
+    tables["hosts"] = [lab.host("nd1", 1, 0, 0, condition=condition)]
+    assert line in open_console(lab.lab(**tables)).text.splitlines()[1]
+
+
 def test_the_palette_runs_an_action(open_console):
     screen = open_console().press(":").type("worst").press("enter")
     assert "Host tn02" in screen.text
