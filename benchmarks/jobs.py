@@ -7,7 +7,7 @@ import random
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -26,7 +26,7 @@ from tests.support.cluster import BIN, Cluster
 JOBS = 1_000
 WAITING = 10_000
 PUEUE_GROWTH = 33  # MB with 10,000 waiting: the figure that the goal was set against
-ROUNDS = 5
+ROUNDS = 7
 STARTS = 21
 
 
@@ -79,14 +79,16 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _rate() -> Result:
-    def rate(queue: Queue) -> float:
-        return JOBS / median(_seconds(partial(queue.run_many, JOBS)) for _ in range(ROUNDS))
-
-    with _opened(Ours) as ours, ours.cluster.client() as client:
-        measured = rate(ours)
-        assert [job.exit_code for job in client.call(JobHistory())] == [0] * JOBS * ROUNDS
+    """In alternate rounds, so that both meet the same drift of the machine."""
+    with ExitStack() as stack:
+        kinds = [Ours, Tsp] if shutil.which(Tsp.program) else [Ours]
+        queues = [stack.enter_context(_opened(kind)) for kind in kinds]
+        rounds = [[_seconds(partial(q.run_many, JOBS)) for q in queues] for _ in range(ROUNDS)]
+        with queues[0].cluster.client() as client:
+            assert [job.exit_code for job in client.call(JobHistory())] == [0] * JOBS * ROUNDS
+    ours, *tsp = (JOBS / median(times) for times in zip(*rounds, strict=True))
     work = "1,000 jobs on 2 slots, to the last exit"
-    return Result(work, measured, "jobs/s", "tsp", _peer(Tsp, rate), 2, at_least=True)
+    return Result(work, ours, "jobs/s", "tsp", tsp[0] if tsp else None, 2, at_least=True)
 
 
 def _start_ms(queue: Queue, add: Callable[..., object] | None = None) -> float:
