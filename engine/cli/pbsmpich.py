@@ -6,17 +6,12 @@ import os
 import shutil
 import sys
 from contextlib import suppress
-from typing import TypeVar
 
 from engine.cli.common import argument, connected
 from engine.model import hostlist
-from engine.model.base import Refusal, Request
+from engine.model.base import Refusal
 from engine.model.hosts import Host
-from engine.model.sensing import FastAddresses
-from engine.model.session import Read
 from engine.nodes import mapping
-
-T = TypeVar("T")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -74,21 +69,21 @@ def _find(program: str) -> str:
     raise Refusal(f"{program}: there is no such program, or it is not executable")
 
 
-def _ask(args: argparse.Namespace, request: Request[T]) -> T:
+def _host_rows(args: argparse.Namespace) -> list[Host]:
     """Of the job's own cluster, never of one that merely is this machine's default."""
     site = "slurm" if "SLURM_JOB_ID" in os.environ else "pbs" if "PBS_JOBID" in os.environ else ""
     args.farm = args.farm or os.environ.get("PSE_FARM") or site
     if not args.farm:
         raise Refusal("this is in no cluster's job; name the cluster with --farm")
     with connected(args) as client:
-        return client.call(request)
+        return client.read(Host)
 
 
 def _check_load(args: argparse.Namespace, hosts: tuple[str, ...]) -> None:
     if args.warn is None and args.refuse is None:
         return
     try:
-        loads = {row.name: row.load for row in _ask(args, Read(Host.table)) if not row.silent}
+        loads = {row.name: row.load for row in _host_rows(args) if not row.silent}
     except Refusal as refusal:
         _warn(f"cannot read the hosts' load: {refusal}")
         loads = {}
@@ -109,13 +104,14 @@ def _above(limit: float, hosts: tuple[str, ...], loads: dict[str, float | None])
 def _fast_addresses(args: argparse.Namespace, hosts: tuple[str, ...]) -> dict[str, str]:
     """Of all the hosts, or of none: ranks on two networks might not reach each other."""
     try:
-        addresses, cause = _ask(args, FastAddresses(hosts)), "in site.yaml"
+        addresses = {row.name: row.myri for row in _host_rows(args) if row.myri}
+        cause = "in site.yaml"
     except Refusal as refusal:
         addresses, cause = {}, f"({refusal})"
     if lacking := hostlist.compress(host for host in hosts if host not in addresses):
         _warn(f"no myri address for {lacking} {cause}; using the ordinary network")
         return {}
-    return addresses
+    return {host: addresses[host] for host in hosts}
 
 
 def _warn(text: str) -> None:

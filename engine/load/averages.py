@@ -46,6 +46,5 @@ class Averages:
         )
 
     def _span(self, window: int) -> tuple[Totals, Totals]:
-        return self._totals[max(0, len(self._totals) - 1 - window // SAMPLE_SECONDS)], self._totals[
-            -1
-        ]
+        first = max(0, len(self._totals) - 1 - window // SAMPLE_SECONDS)
+        return self._totals[first], self._totals[-1]

@@ -18,6 +18,7 @@ class Host(Row, frozen=True):
     slots: int = 0
     properties: tuple[str, ...] = ()
     local: bool = False
+    myri: str = ""  # its address on the fast network
     drained: bool = False
     reason: str = ""
     origin: str = ""  # who made it, if not cluster.db

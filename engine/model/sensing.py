@@ -1,8 +1,8 @@
-"""What the head and a host say about sensors, and what jobs ask about hosts."""
+"""What the head and a host say about sensors."""
 
 from __future__ import annotations
 
-from engine.model.base import Message, Request
+from engine.model.base import Message
 from engine.model.resources import Resource, Sensor
 
 
@@ -22,9 +22,3 @@ class SensorReport(Message, frozen=True):
     sensor: Sensor
     stale: bool
     resources: tuple[Resource, ...] | None = None  # None: those of its last document still
-
-
-class FastAddresses(Request[dict[str, str]], frozen=True):
-    """The `myri` address of each of these hosts that has one."""
-
-    hosts: tuple[str, ...]

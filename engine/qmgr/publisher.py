@@ -64,6 +64,7 @@ class Publisher:
             slots=row.cpus if settings.slots is None else settings.slots,
             properties=settings.properties,
             local=settings.local,
+            myri=settings.myri,
             drained=drained,
             reason=entry.attributes.get("comment", "") if drained else "",
             origin=entry.creator,

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from engine.model.base import Caller
 from engine.model.hosts import Host
-from engine.model.sensing import FastAddresses, RunSensors, SensorList, SensorReport
+from engine.model.sensing import RunSensors, SensorList, SensorReport
 from engine.runtime.hub import Hub, Service
 from engine.runtime.service import handles
 from engine.sensors.pools import Pools, Source
@@ -54,13 +53,6 @@ class SensorServer(Service):
         self._pools.update(source, report.stale, report.resources)
         self.hub.tables.sensors.put(replace(report.sensor, host=host))
 
-    @handles(FastAddresses)
-    def fast_addresses(self, caller: Caller, request: FastAddresses) -> dict[str, str]:
-        known = self.hub.config.hosts
-        return {
-            host: known[host].myri for host in request.hosts if host in known and known[host].myri
-        }
-
     def _host_changed(self, old: Host | None, new: Host | None) -> None:
         if not (old and new) and (host := old or new) and host.name in self._ordered:
             self._order(host.name)
@@ -73,11 +65,17 @@ class SensorServer(Service):
 
     def _files(self, host: str) -> tuple[str, ...]:
         hub = self.hub
-        if not (host == hub.host or host in hub.tables.hosts.rows or host in hub.config.servers):
+        is_head, is_member = host == hub.host, host in hub.tables.hosts.rows
+        if not (is_head or is_member or host in hub.config.servers):
             return ()
+        files = {
+            # Under another scheduler, the head's is the only agent that a cluster is sure to have.
+            "ress.host": is_member or (is_head and hub.config.site.scheduler != "builtin"),
+            "ress.master": is_head,
+        }
         # A host that happens to be called `master` is not the head for that.
-        own = () if host in ("master", "host") else (f"ress.{host}",)
-        return ("ress.host", *own, *(("ress.master",) if host == hub.host else ()))
+        files.setdefault(f"ress.{host}", True)
+        return tuple(name for name, runs in files.items() if runs)
 
     def _keep_only(self, host: str, names: tuple[str, ...]) -> None:
         sources = self._sources.get(host, {})

@@ -4,7 +4,7 @@ import pytest
 
 from engine import __version__, config
 from engine.head.head import Head
-from engine.model import hooks, hosts, manage, parts, sensing, session
+from engine.model import hooks, hosts, manage, parts, session
 from engine.model import job_requests as jobs
 from engine.model.base import Caller, Change, Refusal
 from engine.model.partitions import Access
@@ -30,7 +30,6 @@ ALLOWED = [
     (session.Backup("copy"), MANAGERS),
     (session.Shutdown(), MANAGERS),
     (Access("user1"), EVERYONE),
-    (sensing.FastAddresses(("n1",)), EVERYONE),
     (hosts.LoadHistory("n1"), EVERYONE),
     (hosts.Drain("n1", "fan"), MANAGERS),
     (hosts.Undrain("n1"), MANAGERS),

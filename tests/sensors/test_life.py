@@ -1,6 +1,8 @@
 """Pacing and restarts, with the time passed in."""
 
 import os
+import struct
+from types import SimpleNamespace
 
 import pytest
 
@@ -95,7 +97,6 @@ def test_scripts_as_people_save_them(write_sensor, save):
     [
         (0o644, 0o755, 0o755, "not executable; chmod +x"),
         (0o757, 0o755, 0o755, "others may write to it"),
-        (0o775, 0o755, 0o755, "others may write to it"),
         (0o755, 0o1777, 0o755, "others may write to its folder"),
         (0o755, 0o755, 0o777, "lab; chmod go-w"),
     ],
@@ -108,6 +109,45 @@ def test_what_others_could_change_is_not_run(write_sensor, mode, folder_mode, ab
     ):
         step.chmod(step_mode)
     assert message in trust.objection(path)
+
+
+@pytest.mark.parametrize(
+    ("group", "members", "also_primary", "trusted"),
+    [
+        ("user1", [], False, True),
+        ("user1", ["user1"], False, True),
+        ("user1", ["user2"], False, False),
+        ("user1", [], True, False),
+        ("users", [], False, False),
+    ],
+)
+def test_a_group_may_write_only_if_it_is_the_owner_s_alone(
+    write_sensor, monkeypatch, request, group, members, also_primary, trusted
+):
+    path = write_sensor("ress.host", "true")
+    path.chmod(0o775)
+    uid, gid = path.stat().st_uid, path.stat().st_gid
+    owner = SimpleNamespace(pw_name="user1", pw_uid=uid, pw_gid=gid)
+    other = SimpleNamespace(pw_uid=uid + 1, pw_gid=gid if also_primary else gid + 1)
+    accounts = SimpleNamespace(getpwuid=lambda uid: owner, getpwall=lambda: [owner, other])
+    groups = SimpleNamespace(getgrgid=lambda gid: SimpleNamespace(gr_name=group, gr_mem=members))
+    monkeypatch.setattr(trust, "pwd", accounts)
+    monkeypatch.setattr(trust, "grp", groups)
+    trust._private_group.cache_clear()
+    request.addfinalizer(trust._private_group.cache_clear)
+    assert (trust.objection(path) == "") == trusted
+
+
+def test_an_access_list_that_lets_another_write_is_seen(write_sensor):
+    path = write_sensor("ress.host", "true")
+    # As `setfacl -m u:4321:rwx` stores it: owner, that user, group, mask and others.
+    entries = [(1, 7, -1), (2, 7, 4321), (4, 5, -1), (16, 7, -1), (32, 5, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(path, trust.ACCESS_LIST, acl)
+    except OSError:
+        pytest.skip("needs a file system with access lists")
+    assert "others may write to it" in trust.objection(path)
 
 
 def test_a_link_is_judged_by_where_it_leads(write_sensor, tmp_path):

@@ -60,6 +60,11 @@ async def test_only_the_head_runs_the_master_sensor(site):
     assert not site.rows
 
 
+async def test_a_head_that_is_no_member_reports_nothing_as_a_host(site):
+    site.hub.tables.hosts.remove("n1")
+    assert site.orders["n1"] == {"ress.master", "ress.n1"}
+
+
 async def test_an_update_keeps_reservations_and_adds_history(site):
     await site.report("ress.host", "n2", disk(9, "n2"))
     holders = (Holder("7", "user1", 2),)
