@@ -3,26 +3,30 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from msgspec.structs import replace
+
 from engine.cli.common import argument
+from engine.cli.submit import preferred_media, priority
 from engine.cli.wait import Patient, complain
 from engine.client import Login
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit, Wait
-from engine.model.text import typed
-from engine.nodes import pbs_request, pbs_script
+from engine.model.text import printable, typed
+from engine.nodes import output_paths, pbs_leniency, pbs_request, pbs_script
 from engine.nodes.pbs_request import RESOURCE, SHAPE, split_list
 
 Settings = dict[str, str]
 
-# Each option's attribute, and its help. Without help, all but its idle value is refused by name.
+# Each option's attribute, and its help. Without help, it draws a warning or is refused by name.
 ATTRIBUTES = {
     "-N": ("Job_Name", "the job's name (default: the script's)"),
     "-q": ("queue", "the partition"),
-    "-o": ("Output_Path", "the file for its output (default: kept for `pse log`)"),
-    "-e": ("Error_Path", "the file for its standard error (default: with the output)"),
+    "-o": ("Output_Path", "the file or folder for its output (default: kept for `pse log`)"),
+    "-e": ("Error_Path", "the same for its standard error (default: with the output)"),
     "-j": ("Join_Path", "oe or eo: both in one file"),
     "-J": ("array_indices_submitted", "an array, as 1-100:2"),
     "-t": ("array_indices_submitted", "the same as -J"),
@@ -77,10 +81,13 @@ def run(args: argparse.Namespace) -> int:
     script, settings = (b"", {}) if command else _script("".join(args.words), args.prefix)
     if any(name in SHAPE[:3] for given in args.settings for name in given):
         settings = {name: value for name, value in settings.items() if name not in SHAPE[:3]}
-    settings = _merged(settings, *args.settings)
+    settings, warnings = pbs_leniency.sift(_merged(settings, *args.settings))
     with Patient(args.farm) as head:
         submit = _submission(head.client.login(), command, script, settings)
+        submit = _with_paths(submit, head.client.welcome.scheduler)
         id = head.client.call(submit)  # never asked twice: that might make two jobs
+        for warning in warnings:
+            print(f"qsub: warning: {printable(warning)}", file=sys.stderr)
         if not settings.get("quiet"):
             print(id, flush=True)
         block = settings.get("block", "").lower() in ("true", "t", "y", "1")
@@ -118,8 +125,7 @@ def _resources(text: str) -> Settings:
     for name, value in split_list(typed(text)):
         if not value:
             raise Refusal(f"{name!r} has no value; write it like nodes=2,walltime=1:00:00")
-        known = name.lower() in ("nodes", "select", "ncpus", "ngpus", "place", "walltime", "mem")
-        settings[RESOURCE + (name.lower() if known else name)] = value.strip()
+        settings[RESOURCE + pbs_leniency.resource_name(name)] = value.strip()
     return settings
 
 
@@ -158,7 +164,7 @@ def _script(path: str, prefix: str) -> tuple[bytes, Settings]:
         try:
             layers.append(_merged(*parser.parse_args(words).settings))
             # Tried alone, so that a refusal names its line.
-            pbs_request.apply(Submit((), b"", {}), _of_job(layers[-1]))
+            pbs_request.apply(Submit((), b"", {}), _of_job(pbs_leniency.sift(layers[-1])[0]))
         except Refusal as refusal:
             raise Refusal(f"{place}: {' '.join(words)[:60]}: {refusal}") from refusal
     return script, _merged(*layers)
@@ -179,8 +185,26 @@ def _submission(login: Login, command: list[str], script: bytes, settings: Setti
         script,
         login.umask,
         partition=typed(os.environ.get("PSE_PARTITION", "")).strip(),
+        priority=priority(None),
+        pref_comm=tuple(preferred_media()),
     )
     return pbs_request.apply(submit, _of_job(settings))
+
+
+def _with_paths(submit: Submit, scheduler: str) -> Submit:
+    """The built-in engine fills in the job's id itself, and Slurm has patterns of its own."""
+
+    def filled(path: bytes, stream: bytes) -> bytes:
+        path = output_paths.at_submission(path, submit.environment)
+        if path and os.path.isdir(os.path.join(submit.folder, path)):
+            path = os.path.join(path, b"")
+        if scheduler == "slurm":
+            return output_paths.of_job(path, stream, "%x", "%j", "%a" if submit.array else "")
+        if scheduler == "pbs" and output_paths.job_fields(path) and b"$" in path:
+            raise Refusal("PBS puts no $PBS_JOBID or the like in a path; name a folder instead")
+        return path
+
+    return replace(submit, output=filled(submit.output, b"o"), error=filled(submit.error, b"e"))
 
 
 def _shell(settings: Settings, environment: dict[bytes, bytes]) -> bytes:

@@ -53,13 +53,13 @@ def run(args: argparse.Namespace) -> int:
             pmem=args.pmem,
             exclusive=args.exclusive,
             limit=args.time,
-            priority=_priority(args.priority),
+            priority=priority(args.priority),
             requirement=" ".join(args.requirement),
             array=args.array,
             after=tuple(args.after),
             hold=args.hold,
             output=os.fsencode(args.output),
-            pref_comm=tuple(args.pref_comm or _preferred_media()),
+            pref_comm=tuple(args.pref_comm or preferred_media()),
         )
         id = head.client.call(submit)  # never asked twice: that might make two jobs
         print(id, flush=True)
@@ -82,12 +82,12 @@ def _variable(name: str) -> str:
     return typed(os.environ.get(name, "")).strip()
 
 
-def _preferred_media() -> list[str]:
+def preferred_media() -> list[str]:
     """Inside a job the variable says what that job was given, not what the user prefers."""
     return [] if "PSE_JOB_ID" in os.environ else _words(_variable("PSE_PREF_COMM"))
 
 
-def _priority(given: int | None) -> int | None:
+def priority(given: int | None) -> int | None:
     text = _variable("PSE_PRIORITY") if given is None else str(given)
     if text and not re.fullmatch(r"[-+]?[0-9]{1,9}", text):
         source = "PSE_PRIORITY" if given is None else "--priority"

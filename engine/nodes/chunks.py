@@ -14,6 +14,7 @@ class Chunks(Record, frozen=True):
     memory: int  # of them all
     gpus: int  # on each host
     threads: int  # `ompthreads`
+    ranks: int  # `mpiprocs` on each host; 0 for one to a slot
 
 
 def parse(select: str, place: str = "") -> Chunks:
@@ -24,12 +25,28 @@ def parse(select: str, place: str = "") -> Chunks:
     parts = [chunk.parts[0] for chunk in chunks]
     memory = sum(chunk.memory for chunk in chunks)
     gpus = {chunk.gpus for chunk in chunks}
+    ranks = {chunk.ranks for chunk in chunks}
     if packed(place):
         gpus = {sum(chunk.gpus * chunk.parts[0].count for chunk in chunks)}
+        if any(ranks):
+            ranks = {sum((c.ranks or c.parts[0].ppn) * c.parts[0].count for c in chunks)}
         parts = [_pack(tuple(parts))]
     if len(gpus) > 1:
         raise Refusal("select: ngpus must be the same in every chunk")
-    return Chunks(spec.parse(spec.unparse(parts)), memory, gpus.pop(), chunks[0].threads)
+    if len(ranks) > 1:
+        raise Refusal("select: an mpiprocs below ncpus must be the same in every chunk")
+    nodes = spec.parse(spec.unparse(parts))
+    return Chunks(nodes, memory, gpus.pop(), chunks[0].threads, ranks.pop())
+
+
+def without_gpus(nodes: str) -> tuple[str, int]:
+    """Torque's `nodes=2:ppn=4:gpus=1`: the request without its GPUs, and those of each host."""
+    pattern = re.compile(r":gpus=([^:+]*)", re.IGNORECASE)
+    found = (pattern.search(part) for part in nodes.split("+"))
+    gpus = {count("gpus", match[1]) if match else 0 for match in found}
+    if len(gpus) > 1:
+        raise Refusal("nodes: gpus must be the same on every node")
+    return pattern.sub("", nodes), gpus.pop()
 
 
 def packed(place: str) -> bool:
@@ -52,8 +69,9 @@ def _chunk(text: str) -> Chunks:
         raise Refusal(f"select: {bare[0][:40]!r} has no value; write it like 2:ncpus=4:ssd=true")
     values = dict(word.split("=", 1) for word in words)
     ncpus = count("ncpus", values.pop("ncpus", values.get("mpiprocs", "1")))
-    if count("mpiprocs", values.pop("mpiprocs", str(ncpus))) != ncpus:
-        raise Refusal("select: mpiprocs must equal ncpus; for fewer processes use pbsmpich -n -c")
+    ranks = count("mpiprocs", values.pop("mpiprocs", str(ncpus)))
+    if ranks > ncpus:
+        raise Refusal("select: mpiprocs is above ncpus; for more processes use pbsmpich -c")
     host = values.pop("host", values.pop("vnode", ""))
     if not times or not ncpus or (host and times > 1):
         raise Refusal(f"select: {text[:60]!r} must ask for at least 1 CPU, and a host only once")
@@ -61,7 +79,8 @@ def _chunk(text: str) -> Chunks:
     gpus, threads = (count(name, values.pop(name, "0")) for name in ("ngpus", "ompthreads"))
     if others := [name for name, value in values.items() if value.lower() != "true"]:
         raise Refusal(f"select: {others[0]} is not supported in a chunk; give it its own -l")
-    return Chunks((spec.Part(times, host, frozenset(values), ncpus),), memory, gpus, threads)
+    part = spec.Part(times, host, frozenset(values), ncpus)
+    return Chunks((part,), memory, gpus, threads, ranks if ranks < ncpus else 0)
 
 
 def _pack(parts: spec.Spec) -> spec.Part:

@@ -26,7 +26,7 @@ SHAPE = tuple(RESOURCE + name for name in ("nodes", "select", "ncpus", "place"))
 RECORDED = ("Account_Name", "project", "comment", "Rerunable", "accounting_id")
 # The only values of these that ask for nothing we lack.
 IDLE = {"Mail_Points": ("n",), "Keep_Files": ("n",), "Checkpoint": ("n", "u"), "Priority": ("0",)}
-ELSEWHERE = {"Priority": "; the queue orders jobs by their size and their wait"}
+MPIPROCS = f"{RESOURCE}mpiprocs"
 
 Changes = Mapping[str, str | None]
 
@@ -60,6 +60,12 @@ def attributes(submit: Submit) -> dict[str, str]:
     return {name: value for name, value in (submit.attributes | found).items() if value}
 
 
+def vps(submit: Submit, slots: int) -> int:
+    """How many of a host's slots the node file lists; `mpiprocs` keeps the rest for threads."""
+    ranks = submit.attributes.get(MPIPROCS, "")
+    return min(slots, int(ranks)) if re.fullmatch(r"[1-9][0-9]{0,8}", ranks) else slots
+
+
 def split_list(text: str) -> list[tuple[str, str | None]]:
     """`a=1,b="x,y",c`: each name and its value, if it has one. Quotes and `\\,` hide commas."""
     pairs: list[tuple[str, str | None]] = []
@@ -91,16 +97,18 @@ def _fields(submit: Submit, name: str, value: str) -> dict[str, Any]:
                 raise Refusal(f"umask={value[:20]} is not an octal mode; write it like 027")
             return {"umask": int(value, 8)}
         case "Resource_List.walltime":
-            return {"limit": parse_duration(value) if value else None}
+            return {"limit": _walltime(value) if value else None}
         case "Resource_List.ngpus":
             gpus = chunks.count("ngpus", value or "0")
             return {**_recorded(submit, name, value), "requirement": _gpus(submit, gpus)}
         case "Resource_List.mem" if value:
             parse_size(value)
+        case "Resource_List.mpiprocs" if value:
+            chunks.count("mpiprocs", value)
     if name in RECORDED or re.fullmatch(rf"{RESOURCE}[A-Za-z][\w-]*", name):
         return _recorded(submit, name, value)
     if value and value not in IDLE.get(name, ()):
-        raise Refusal(f"{name}={value[:40]} is not supported{ELSEWHERE.get(name, '')}")
+        raise Refusal(f"{name}={value[:40]} is not supported")
     return {}
 
 
@@ -116,6 +124,9 @@ def _shaped(submit: Submit, nodes: str, select: str, ncpus: str, place: str) -> 
     if select:
         submit = _selected(submit, chunks.parse(select, place))
     else:
+        nodes, gpus = chunks.without_gpus(nodes)
+        if gpus:
+            submit = apply(submit, {f"{RESOURCE}ngpus": str(gpus)})
         submit = replace(submit, nodes=nodes or (ncpus and f"1:ppn={chunks.count('ncpus', ncpus)}"))
     parts = spec.parse(submit.nodes)
     if ncpus and chunks.count("ncpus", ncpus) != spec.slots(parts):
@@ -133,6 +144,7 @@ def _selected(submit: Submit, selected: chunks.Chunks) -> Submit:
         "Variable_List": selected.threads and f"OMP_NUM_THREADS={selected.threads}",
     }
     submit = replace(submit, nodes=spec.unparse(selected.parts))
+    submit = apply(submit, {MPIPROCS: str(selected.ranks or "")})
     return apply(submit, {name: str(value) for name, value in implied.items() if value})
 
 
@@ -152,12 +164,7 @@ def _joined(submit: Submit, join: str) -> Submit:
 
 def _path(text: str) -> bytes:
     """Output is written where the job runs, so PBS's `host:` before a full path is dropped."""
-    if text.endswith("/") or text in (".", ".."):
-        raise Refusal(f"{text[:60]} is a folder; name a file, or leave it out and use `pse log`")
-    # Taken as it stands, it would be the same file for every job.
-    if variable := re.search(r"\$\{?PBS_\w+\}?", text):
-        raise Refusal(f"{variable[0]} in a path is not supported; leave it out and use `pse log`")
-    return os.fsencode(re.sub(r"^[\w.-]+:(?=/)", "", text))
+    return os.fsencode(re.sub(r"^[\w.-]+:(?=[/$~])", "", text))
 
 
 def _dependencies(text: str) -> tuple[str, ...]:
@@ -177,6 +184,13 @@ def _variables(environment: dict[bytes, bytes], text: str) -> dict[bytes, bytes]
     """A name alone stands for the submitter's value, which the job has already."""
     given = {name: value for name, value in split_list(text) if value is not None}
     return environment | {os.fsencode(name): os.fsencode(value) for name, value in given.items()}
+
+
+def _walltime(text: str) -> float:
+    """Torque's may begin with days, as 2:00:00:00."""
+    if match := re.fullmatch(r"([0-9]{1,5}):([0-9]+:[0-9]+:[0-9]+)", text):
+        return parse_duration(f"{match[1]}d") + parse_duration(match[2])
+    return parse_duration(text)
 
 
 def _clock(seconds: float) -> str:

@@ -48,9 +48,9 @@ def lab(tmp_path_factory):
         cluster.destroy()
 
 
-def job(lab, nodes, script):
+def job(lab, nodes, script, shell="/bin/sh"):
     """Its exit status and the lines of its output."""
-    done = lab.run("qsub", "-l", nodes, "-W", "block=true", input=f"#!/bin/sh\n{script}\n")
+    done = lab.run("qsub", "-l", nodes, "-W", "block=true", input=f"#!{shell}\n{script}\n")
     assert done.stdout, done.stderr
     return done.returncode, lab.pse("log", done.stdout.strip()).splitlines()
 
@@ -84,6 +84,13 @@ cmp raw_data output && (read first; pbsmpich -c 1 head -n 1) <output
 pbsmpich -c 1 printf '<%s>' : '' 'a b' '$HOME'
 pbsmpich -c 2 sh -c 'exit 7'"""
     assert job(lab, "nodes=8:typhoon", script) == (7, ["2", "<:><><a b><$HOME>"])
+
+
+@pytest.mark.skipif(not shutil.which("tcsh"), reason="needs tcsh")
+def test_the_manual_s_shell(lab):
+    script = "set ranks = 2\nhead -n $ranks $PBS_NODEFILE\npbsmpich -c $ranks myprog\nexit 3"
+    status, lines = job(lab, "nodes=8:typhoon", script, shutil.which("tcsh"))
+    assert (status, lines[2:]) == (3, mapping(lines[:2]))
 
 
 def test_a_loaded_host_draws_a_warning_or_a_refusal(lab):

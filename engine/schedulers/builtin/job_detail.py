@@ -32,9 +32,9 @@ def detail(world: World, entry: Entry, submit: Submit, private: bool) -> JobDeta
 def _private(entry: Entry, submit: Submit) -> Facts:
     yield "Arguments" if submit.script else "Command", shlex.join(map(decode, submit.command))
     yield "Folder", decode(submit.folder)
-    for label, path in (("Output", submit.output), ("Errors", submit.error)):
-        if path:
-            yield label, decode(os.path.join(submit.folder, job_launch.output_path(entry, path)))
+    for label, given, stream in (("Output", submit.output, b"o"), ("Errors", submit.error, b"e")):
+        if path := job_launch.output_path(entry, given, stream):
+            yield label, decode(os.path.join(submit.folder, path))
     yield from submit.attributes.items()
 
 

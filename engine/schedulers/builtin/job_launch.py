@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -15,10 +14,12 @@ from engine.dpumanager.world import GPU, World
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit
 from engine.model.keeping import Program, Task
+from engine.nodes import output_paths, pbs_request
 from engine.schedulers.builtin.job_store import Submission
 
 # A job that submits another must not hand these down.
 NOT_INHERITED = (b"PSE_ASSIGNED_", b"PSE_ARRAY_", b"PBS_ARRAY", b"PSE_DPU", b"PSE_PREF_COMM")
+INDEX_VARIABLES = (b"PSE_ARRAY_INDEX", b"PBS_ARRAY_INDEX", b"PBS_ARRAYID")  # the last is Torque's
 FROM_LOGIN = (b"HOME", b"LOGNAME", b"PATH", b"SHELL", b"LANG", b"TZ", b"MAIL")
 
 
@@ -82,28 +83,26 @@ def placed(world: World, entry: Entry, submit: Submit) -> dict[bytes, bytes]:
 def task(entry: Entry, submit: Submit, variables: dict[bytes, bytes]) -> Task:
     variables = {**variables, b"PBS_JOBID": entry.id.encode()}
     if entry.index is not None:
-        variables[b"PSE_ARRAY_INDEX"] = variables[b"PBS_ARRAY_INDEX"] = b"%d" % entry.index
+        variables |= dict.fromkeys(INDEX_VARIABLES, b"%d" % entry.index)
         variables[b"PBS_ARRAY_ID"] = b"%d" % entry.number
     slots = entry.grant.slots if entry.grant else ((entry.standby, entry.slots),)
+    vps = (host for host, count in slots for _ in range(pbs_request.vps(submit, count)))
     return Task(
         entry.id,
         entry.attempt,
         variables,
-        tuple(host for host, count in slots for _ in range(count)) if entry.slots > 1 else (),
+        tuple(vps) if entry.slots > 1 else (),
         _lane(entry.demand),
         output_path(entry, submit.output),
-        output_path(entry, submit.error),
+        output_path(entry, submit.error, b"e"),
         entry.grant.dpu if entry.grant else None,
         entry.state in ("swapped", "suspended"),
     )
 
 
-def output_path(entry: Entry, path: bytes) -> bytes:
-    """The tasks of an array get a file each, as in PBS."""
-    if not path or entry.index is None or path == os.devnull.encode():
-        return path
-    mark, index = b"^array_index^", b"%d" % entry.index
-    return path.replace(mark, index) if mark in path else path + b"." + index
+def output_path(entry: Entry, path: bytes, stream: bytes = b"o") -> bytes:
+    index = "" if entry.index is None else str(entry.index)
+    return output_paths.of_job(path, stream, entry.name, entry.id, index)
 
 
 def medium(world: World, entry: Entry, submit: Submit) -> str:
