@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import struct
 from _thread import allocate_lock
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,15 +14,22 @@ from typing import Any, Protocol, TypeVar
 from engine import __version__
 from engine.model.base import Record, Refusal, Request, Row
 from engine.model.session import Hello, Read, Welcome
-from engine.wire import frames
+from engine.wire import frames, unix
 from engine.wire.frames import BrokenFrame, Frame, Unpacker
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Row)
 
+# A head that has been quiet for this long is pinged, and given up after so many pings.
+QUIET_SECONDS, PINGS = 3, 4
+
 
 class Disconnected(Refusal):
     """There is no link to the head, or no longer."""
+
+
+class Hung(Disconnected):
+    """The other end is there, but does not answer."""
 
 
 class Login(Record, frozen=True):
@@ -51,6 +59,14 @@ class SocketTransport:
         self._socket = connection
         self._unpacker = Unpacker(frames.REPLY_LIMIT)
         self._sending = allocate_lock()
+        # Unlike `settimeout`, this leaves a large request all the time that it needs.
+        quiet = struct.pack("ll", *divmod(int(QUIET_SECONDS * 1e6), 1_000_000))
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, quiet)
+
+    @property
+    def pid(self) -> int:
+        """Of the process that listens, as this process sees it."""
+        return unix.peer(self._socket)[0]
 
     def send(self, frame: Frame) -> None:
         data = frames.pack(frame)
@@ -64,11 +80,20 @@ class SocketTransport:
 
     def receive(self) -> Iterable[Frame]:
         try:
-            if data := self._socket.recv(1 << 18):
+            if data := self._hear():
                 return list(self._unpacker.feed(data))
         except (OSError, BrokenFrame) as error:
             raise self.lost(str(error)) from error
         raise self.lost("it closed the connection")
+
+    def _hear(self) -> bytes:
+        for _ in range(1 + PINGS):
+            try:
+                return self._socket.recv(1 << 18)
+            except BlockingIOError:
+                self.send(Frame(0, frames.PING, None))
+        silence = QUIET_SECONDS * (1 + PINGS)
+        raise Hung(f"no answer for {silence:g} s: the daemons hang, or their process is stopped")
 
     def lost(self, cause: str) -> Disconnected:
         return Disconnected(f"lost the link to the head: {cause}")

@@ -24,21 +24,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     found = folder_farm(args)
     # Members first, so that a standby here does not take over.
-    members = [member for _, member in found.members() if args.host in (None, member.host)]
-    for member in members:
-        try:
-            os.kill(member.pid, signal.SIGTERM)
-        except PermissionError:
-            raise Refusal(
-                f"only root or its own user may stop the agent of {member.host}"
-            ) from None
-        if not _ends_within(member.pid, STOP_SECONDS):
-            raise Refusal(f"the agent of {member.host}, process {member.pid}, does not stop")
+    members = {m.host: door.pid for door, m in found.members() if args.host in (None, m.host)}
+    for host, pid in members.items():
+        _stop_member(host, pid)
     stopped = bool(members)
     with suppress(NotRunning):
         stopped |= _stop_head(found.knock(), args.host)
     print(f"{found.label} {'is down' if stopped else 'was not running'}")
     return 0
+
+
+def _stop_member(host: str, pid: int) -> None:
+    if not pid:
+        raise Refusal(f"the agent of {host} runs in another container; stop it there")
+    try:
+        os.kill(pid, signal.SIGTERM)
+    except PermissionError:
+        raise Refusal(f"only root or its own user may stop the agent of {host}") from None
+    if not _ends_within(pid, STOP_SECONDS):
+        raise Refusal(f"the agent of {host}, process {pid}, does not stop")
 
 
 def _stop_head(client: Client, host: str | None) -> bool:
@@ -47,8 +51,10 @@ def _stop_head(client: Client, host: str | None) -> bool:
         return False
     client.call(Shutdown())
     with suppress(Disconnected):
-        client.pump()
-    _ends_within(head.pid or 0, EXIT_SECONDS)
+        while True:
+            client.pump()
+    if head.pid:
+        _ends_within(head.pid, EXIT_SECONDS)
     return True
 
 

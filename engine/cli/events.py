@@ -1,20 +1,24 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from datetime import datetime
 
 from engine.cli.common import add_json, connected, print_listing
-from engine.model.session import EventHistory
+from engine.client import Client
+from engine.model.session import Event, EventHistory
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-n", "--last", type=int, metavar="N", help="only the last N")
+    parser.add_argument(
+        "-n", "--last", type=_count, default=sys.maxsize, metavar="N", help="only the last N"
+    )
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     with connected(args) as client:
-        events = client.call(EventHistory(args.last))
+        events = _last(client, args.last)
     print_listing(
         args,
         events,
@@ -25,3 +29,19 @@ def run(args: argparse.Namespace) -> int:
         },
     )
     return 0
+
+
+def _last(client: Client, count: int) -> list[Event]:
+    events: list[Event] = []
+    while limit := min(count - len(events), EventHistory.MOST):
+        page = client.call(EventHistory(limit, events[0].id if events else None))
+        events[:0] = page
+        if len(page) < limit:
+            break
+    return events
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of events")
+    return int(text)

@@ -6,6 +6,8 @@ import argparse
 import os
 import signal
 import sys
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
@@ -54,6 +56,8 @@ COMMANDS = {
 }
 HIDDEN = {"bridge": ("bridge", "the far end of --farm ssh://")}
 FARM_HELP = "a cluster folder, ssh://[user@]host[:port][/folder], slurm or pbs (default: $PSE_FARM)"
+# Left to find the terminal's width, argparse imports shutil, which every command would wait for.
+FORMATTER = partial(argparse.HelpFormatter, width=80)
 
 
 def pse() -> NoReturn:
@@ -89,11 +93,16 @@ def main(argv: list[str], prefix: str = "pse ") -> int:
     try:
         # qmgr keeps PBS's own usage errors, so it reads its arguments itself.
         if own_main := getattr(module_of(name), "main", None):
-            return int(own_main(rest, farm))
-        parser = argparse.ArgumentParser(prefix + name, allow_abbrev=False)
-        prepare(parser, name)
-        parser.set_defaults(farm=farm, argv=[name, *rest])
-        return int(module_of(name).run(parser.parse_args(rest)))
+            status = own_main(rest, farm)
+        else:
+            parser = argparse.ArgumentParser(
+                prefix + name, formatter_class=FORMATTER, allow_abbrev=False
+            )
+            prepare(parser, name)
+            parser.set_defaults(farm=farm, argv=[name, *rest])
+            status = module_of(name).run(parser.parse_args(rest))
+        sys.stdout.flush()
+        return int(status)
     except BrokenPipeError:
         raise
     except (Refusal, OSError) as error:
@@ -131,8 +140,9 @@ def _exit(argv: list[str], prefix: str = "") -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = main(argv, prefix)
-        sys.stdout.flush()
     except BrokenPipeError:  # as in `mpq | head`
         status = 0
+    with suppress(OSError):
+        sys.stdout.flush()  # what a command printed before it failed
     # Tearing the interpreter down would take as long as most commands do.
     os._exit(status)

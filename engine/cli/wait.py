@@ -35,14 +35,11 @@ class Patient:
 
     def _reconnect(self, lost: Disconnected) -> None:
         self.client.close()
-        # Only knock at a folder, so that waiting never undoes `pse down`.
-        found = self._farm
-        connect = found.knock if isinstance(found, farm.FolderFarm) else found.connect
         deadline = time.monotonic() + RESTART_SECONDS
         while time.monotonic() < deadline:
             time.sleep(0.1)
             with suppress(Disconnected):
-                self.client = connect()
+                self.client = self._farm.reconnect()
                 return
         raise Disconnected(f"{lost}, and it was not back after {RESTART_SECONDS} s")
 

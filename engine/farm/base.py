@@ -27,6 +27,10 @@ class Farm:
         """For the console, also to reconnect: daemons that are not running are run in-process."""
         return self.connect(read_only)
 
+    def reconnect(self, read_only: bool = False) -> Client:
+        """To the head, after a lost link. It never undoes `pse down`."""
+        return self.connect(read_only)
+
     def become(self, arguments: list[str]) -> NoReturn:
         """Runs a command that needs the cluster's folder where that folder is."""
         raise Refusal(f"this needs a cluster folder, not {self.label}; name one with --farm")

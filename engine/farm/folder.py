@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from engine.client import Client, Disconnected, SocketTransport, Transport
+from engine.client import Client, Disconnected, Hung, SocketTransport, Transport
 from engine.farm.base import Farm
 from engine.model.base import Refusal
 from engine.model.folder import Folder
@@ -54,14 +54,24 @@ class FolderFarm(Farm):
 
     def knock(self, read_only: bool = False) -> Client:
         """Connects to the head on this machine, and never starts it."""
-        return Client(self.door(), read_only)
+        door = self.door()
+        pid = door.pid
+        try:
+            return Client(door, read_only)
+        except Hung as hung:
+            raise Hung(f"the head, process {pid}: {hung}") from hung
 
     def members(self) -> Iterator[tuple[SocketTransport, Whereabouts]]:
         """The daemons on this machine that are not the head."""
         for path in sorted(self.folder.doors.glob("*.member")):
-            with suppress(OSError, Disconnected):
+            try:
                 transport = SocketTransport(unix.connect(path))
-                yield transport, transport.notice(Whereabouts)
+                whereabouts = transport.notice(Whereabouts)
+            except Hung as hung:
+                raise Hung(f"{path.stem}, process {transport.pid}: {hung}") from hung
+            except (OSError, Disconnected):
+                continue
+            yield transport, whereabouts
 
     def _through(self, member: SocketTransport, whereabouts: Whereabouts) -> Transport:
         """A job's calls go through its agent. People prove who they are to the head, by SSH."""
@@ -82,11 +92,15 @@ class FolderFarm(Farm):
         transport, self.login = far.open(), far.login
         return transport
 
+    def reconnect(self, read_only: bool = False) -> Client:
+        self._attached = True
+        return Client(FolderFarm.open(self), read_only, self.login)
+
     def attach(self, read_only: bool = False) -> Client:
         """Only the first time: a console never undoes `pse down`. Read-only never starts one."""
-        first, self._attached = not self._attached, True
+        first = not self._attached
         try:
-            return Client(FolderFarm.open(self), read_only, self.login)
+            return self.reconnect(read_only)
         except NotRunning:
             if read_only or not first:
                 raise
@@ -145,10 +159,13 @@ class FolderFarm(Farm):
         return verdict == "ready"
 
     def _answers(self) -> bool:
-        with suppress(NotRunning):
-            self.door().close()
-            return True
-        return any(self.members())
+        try:
+            self.knock().close()
+        except Hung:
+            raise
+        except Disconnected:
+            return any(self.members())
+        return True
 
     def _require_folder(self) -> None:
         if not (self.folder.database.exists() or self.folder.site.exists()):

@@ -10,6 +10,7 @@ from pathlib import Path
 import sample_cluster
 from engine.client import Client
 from engine.farm.folder import FolderFarm
+from engine.farm.new import make_folders
 from engine.model.base import Refusal
 from engine.model.folder import Folder
 from engine.model.hooks import Hook, ImportHook
@@ -50,8 +51,7 @@ class SampleFarm(FolderFarm):
 
 def _copy(folder: Folder) -> None:
     """Modes are set here, since neither a wheel nor a umask can be relied on to keep them."""
-    for part in (folder.sensors, folder.root / "hooks"):
-        part.mkdir(0o755, parents=True, exist_ok=True)
+    make_folders(folder.root, folder.sensors, folder.root / "hooks")
     for pattern, mode in {
         "cluster.db": 0o644,
         "site.yaml": 0o644,

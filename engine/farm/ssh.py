@@ -92,6 +92,8 @@ class SshTransport(SocketTransport):
         for _ in range(NOISE_LIMIT):
             try:
                 byte = self._socket.recv(1)
+            except BlockingIOError:
+                continue  # ssh may be waiting at a prompt
             except OSError:
                 break
             seen = (seen + byte)[-len(BRIDGE_MARK) :]

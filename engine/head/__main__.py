@@ -16,19 +16,30 @@ from engine.model.base import Refusal
 from engine.model.folder import Folder
 from engine.runtime.service import log_loop_faults
 
+# Jobs inherit it, and some programs close every descriptor that there could be.
+OPEN_FILES = 65_536
+
 
 async def serve(folder: Folder, host: str, announce: Callable[[], None]) -> None:
     def ready(head: Head | None = None) -> None:
         gc.freeze()
         announce()
 
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    _shed_inheritance(folder)
     log_loop_faults()
     daemons = Daemons(folder, host)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, lambda: daemons.stopping.set())
     await daemons.run(ready, ready)
+
+
+def _shed_inheritance(folder: Folder) -> None:
+    """The daemons and their sensors behave alike, whoever started them and from wherever."""
+    os.umask(0o022)
+    os.environ.pop("PSE_JOB_ID", None)
+    os.environ["PSE_FARM"] = str(folder.root)
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, OPEN_FILES), most))
 
 
 def _detach() -> None:

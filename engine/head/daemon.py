@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from urllib.parse import quote
 
 from engine import config
@@ -15,6 +15,7 @@ from engine.model.base import Refusal
 from engine.model.folder import Folder
 from engine.model.links import Admission
 from engine.remote import roles
+from engine.runtime.accounts import identify
 from engine.runtime.clock import Clock
 from engine.runtime.locks import try_lock
 from engine.runtime.server_log import ServerLog
@@ -23,6 +24,13 @@ from engine.runtime.service import Part, log
 
 class AlreadyRunning(Refusal):
     pass
+
+
+def _refuse_anothers(folder: Folder) -> None:
+    """Root too: it would run that user's hooks with root's rights."""
+    if folder.state.exists() and (uid := folder.state.stat().st_uid) != os.getuid():
+        owner = identify(uid, 0).user
+        raise Refusal(f"{folder.state} belongs to {owner}, so only {owner} may run its daemons")
 
 
 async def run_first_head(folder: Folder, ready: Callable[[Head], None]) -> None:
@@ -48,6 +56,7 @@ class Daemons:
     ) -> None:
         """Calls back when a role is ready: both in turn, if a standby becomes the head."""
         folder = self._folder
+        _refuse_anothers(folder)
         folder.make_state()
         folder.machine(self._host).mkdir(exist_ok=True)
         lock = try_lock(folder.machine(self._host) / "daemon.lock")
@@ -60,19 +69,34 @@ class Daemons:
             if term is None:
                 if as_member is None:
                     raise Refusal(f"{self._host} is not the head; start its agent with `pse up`")
-                term = await self._run_member(as_member)
-            if term:
-                last.callback(term.end)
+                await self._run_member_then_head(as_member, as_head)
+            else:
                 await self._run_head(term, as_head)
 
     async def _run_head(self, term: Term, ready: Callable[[Head], None]) -> None:
         admission = Admission(self._url(), term.number, term.token)
-        async with Head(self._folder, self._config, self._host, self._clock, admission) as head:
-            if self.stopping.is_set():
-                return
-            self.stopping = head.stopping
-            ready(head)
-            await head.stopping.wait()
+        with closing(term):
+            async with Head(self._folder, self._config, self._host, self._clock, admission) as head:
+                if self.stopping.is_set():
+                    return
+                self.stopping = head.stopping
+                ready(head)
+                await head.stopping.wait()
+
+    async def _run_member_then_head(
+        self, as_member: Callable[[], None], as_head: Callable[[Head], None]
+    ) -> None:
+        own_log = ServerLog(self._folder.machine(self._host) / "farmd.log", self._host, self._clock)
+        log.addHandler(own_log)
+        try:
+            if term := await self._run_member(as_member):
+                await self._run_head(term, as_head)
+        except Exception as error:
+            # By the time of a takeover, nobody reads this process's output.
+            log.error("the daemons stopped: %s", error)
+            raise
+        finally:
+            log.removeHandler(own_log)
 
     async def _run_member(self, ready: Callable[[], None]) -> Term | None:
         """Until the daemons are stopped, or it is this machine's turn to be the head."""
@@ -84,10 +108,7 @@ class Daemons:
         standby = None
         if self._host in self._config.load_servers:
             standby = Standby(member, self._url(), self._clock)
-        own_log = ServerLog(self._folder.machine(self._host) / "farmd.log", self._host, self._clock)
         async with AsyncExitStack() as stack:
-            log.addHandler(own_log)
-            stack.callback(log.removeHandler, own_log)
             parts: list[Part | None] = [member, standby, MemberDoor(member)]
             for part in filter(None, parts):
                 await part.start()

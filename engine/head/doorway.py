@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections import Counter
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -17,14 +17,15 @@ from engine.wire.connection import Connection
 from engine.wire.frames import REQUEST_LIMIT, Frame
 
 CONNECTIONS_PER_USER = 2_000
+# Of unfinished requests and unread answers. Connections that hold only a little are left alone.
+BYTES_PER_USER, LITTLE = 256 << 20, 1 << 16
 
 
 class Doorway(Service):
     def __init__(self, front: Front, path: Path) -> None:
         super().__init__(front.hub)
         self.front = front
-        self.visitors: set[Visitor] = set()
-        self.visits: Counter[int] = Counter()
+        self.visitors: defaultdict[int, set[Visitor]] = defaultdict(set)  # by uid
         self._path = path
 
     async def start(self) -> None:
@@ -43,12 +44,12 @@ class Doorway(Service):
     async def stop(self) -> None:
         self._server.close()
         self._path.unlink(missing_ok=True)
-        for visitor in self.visitors:
+        for visitor in set().union(*self.visitors.values()):
             visitor.transport.pause_reading()
 
     def hang_up(self) -> None:
         """The last thing that a head does, so that `pse down` can wait for it."""
-        for visitor in list(self.visitors):
+        for visitor in set().union(*self.visitors.values()):
             visitor.transport.abort()
 
 
@@ -62,13 +63,12 @@ class Visitor(Connection):
         super().connection_made(transport)
         doorway = self._doorway
         caller = self._caller or identify(*unix.peer(transport.get_extra_info("socket"))[1:])
-        self._uid = caller.uid
-        self._session = Session(doorway.hub, partial(doorway.front.authorise, caller), self._answer)
-        doorway.visitors.add(self)
-        doorway.visits[self._uid] += 1
+        self._session = Session(doorway.hub, partial(doorway.front.authorise, caller), self)
+        self._fellows = doorway.visitors[caller.uid]
+        self._fellows.add(self)
         own = doorway.hub.caller.uid
-        served = own == 0 or self._uid in (0, own)
-        if not served or doorway.visits[self._uid] > CONNECTIONS_PER_USER:
+        served = own == 0 or caller.uid in (0, own)
+        if not served or len(self._fellows) > CONNECTIONS_PER_USER:
             self.transport.abort()
 
     def frame_received(self, frame: Frame) -> None:
@@ -76,12 +76,31 @@ class Visitor(Connection):
             self.transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._doorway.visitors.discard(self)
-        self._doorway.visits[self._uid] -= 1
+        self._fellows.discard(self)
         self._session.close()
 
-    async def _answer(self, frame: Frame) -> None:
-        # Waiting first keeps a stalled reader's answers from piling up as bytes.
-        while not self.writable.is_set():
-            await self.writable.wait()
-        self.write(frame)
+    def buffer_updated(self, nbytes: int) -> None:
+        super().buffer_updated(nbytes)
+        self._keep_budget()
+
+    def write(self, frame: Frame) -> None:
+        if self.held > BYTES_PER_USER:
+            self.transport.abort()
+        super().write(frame)
+        self._keep_budget()
+
+    @property
+    def held(self) -> int:
+        if self.transport.is_closing():
+            return 0
+        return self.unpacker.held + self._session.held + self.transport.get_write_buffer_size()
+
+    def _keep_budget(self) -> None:
+        """The user's other connections are cut before the one that is being served."""
+        if self.held > LITTLE:
+            others = [other for other in self._fellows - {self} if other.held > LITTLE]
+            others.sort(key=lambda other: other.held)
+            excess = self.held + sum(other.held for other in others) - BYTES_PER_USER
+            while excess > 0 and others:
+                excess -= others[-1].held
+                others.pop().transport.abort()

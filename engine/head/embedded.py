@@ -65,13 +65,17 @@ class MemoryTransport:
     def __init__(self, head: Head, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self._answers: SimpleQueue[Frame | None] = SimpleQueue()
-        self._room = asyncio.Semaphore(BACKLOG)
+        self._taken = asyncio.Event()
         caller = partial(head.front.authorise, head.hub.caller)
-        self._session = Session(head.hub, caller, self._answer)
+        self._session = Session(head.hub, caller, self)
 
-    async def _answer(self, frame: Frame) -> None:
-        await self._room.acquire()
+    def write(self, frame: Frame) -> None:
         self._answers.put(frame)
+
+    async def room(self) -> None:
+        while self._answers.qsize() >= BACKLOG:
+            self._taken.clear()
+            await self._taken.wait()
 
     def send(self, frame: Frame) -> None:
         self._call(partial(self._session.receive, frame))
@@ -81,7 +85,7 @@ class MemoryTransport:
         if frame is None:
             self._answers.put(None)
             raise Disconnected("the head has stopped")
-        self._call(self._room.release)
+        self._call(self._taken.set)
         return [frame]
 
     def close(self) -> None:

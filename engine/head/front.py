@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import sqlite3
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -64,8 +63,8 @@ class Front(Service):
         return self._table(caller, request.table).watch(caller)
 
     @handles(EventHistory)
-    def events(self, caller: Caller, request: EventHistory) -> list[Event]:
-        return self.hub.events.history(caller, request.limit)
+    async def events(self, caller: Caller, request: EventHistory) -> list[Event]:
+        return await self.hub.events.history(caller, request)
 
     def _table(self, caller: Caller, name: str) -> Table[Any]:
         table = self.hub.tables.by_name.get(name)
@@ -91,7 +90,4 @@ class Upkeep(Service):
     def backup(self, caller: Caller, request: Backup) -> None:
         if not request.name.isidentifier():
             raise Refusal(f"{request.name!r} is not a plain name")
-        try:
-            self.hub.store.backup(self.hub.folder.state / request.name)
-        except (OSError, sqlite3.Error) as error:
-            raise Refusal(f"cannot write the copy: {error}") from error
+        self.hub.store.backup(self.hub.folder.state / request.name)

@@ -3,57 +3,75 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import aclosing
+from typing import Protocol
 
-from msgspec import MsgspecError
+from msgspec import MsgspecError, Raw
 
 from engine import __version__
 from engine.model.base import Caller, Change, Refusal
 from engine.model.session import Hello, Watch
 from engine.runtime.hub import Hub
 from engine.runtime.service import log
-from engine.wire.frames import DONE, MORE, REFUSED, STOP, Frame
+from engine.wire.frames import DONE, MORE, PING, REFUSED, STOP, Frame
 
-OPEN_CALLS_LIMIT = 256
+OPEN_CALLS_LIMIT, OPEN_BYTES_LIMIT = 256, 64 << 20
+
+
+class Outlet(Protocol):
+    def write(self, frame: Frame) -> None: ...
+
+    async def room(self) -> None:
+        """Awaited before an answer is made, so that none pile up for a stalled reader."""
 
 
 class Session:
-    def __init__(
-        self, hub: Hub, caller: Callable[[bool], Caller], send: Callable[[Frame], Awaitable[None]]
-    ) -> None:
+    def __init__(self, hub: Hub, caller: Callable[[bool], Caller], outlet: Outlet) -> None:
         """`caller` is asked for each request, so that a manager who is struck off is none."""
         self._hub = hub
         self._caller = caller
-        self._send = send
+        self._outlet = outlet
         self._read_only: bool | None = None  # None until greeted
         self._calls: dict[int, asyncio.Task[None]] = {}
+        self.held = 0  # bytes of the requests that are open
 
     def receive(self, frame: Frame) -> bool:
         """False if the client is to be cut off."""
+        if frame.name == PING:
+            self._outlet.write(Frame(0, PING, None))
+            return True
         if frame.name == STOP:
             if task := self._calls.get(frame.id):
                 task.cancel()
             return True
-        if frame.id in self._calls or len(self._calls) >= OPEN_CALLS_LIMIT:
+        full = len(self._calls) >= OPEN_CALLS_LIMIT or self.held > OPEN_BYTES_LIMIT
+        if full or frame.id in self._calls:
             return False
         task = self._calls[frame.id] = asyncio.create_task(self._answer(frame))
-        task.add_done_callback(lambda _: self._calls.pop(frame.id))
+        size = len(frame.body) if isinstance(frame.body, Raw) else 0
+        self.held += size
+        task.add_done_callback(lambda _: self._forget(frame.id, size))
         return True
+
+    def _forget(self, id: int, size: int) -> None:
+        del self._calls[id]
+        self.held -= size
 
     def close(self) -> None:
         for task in self._calls.values():
             task.cancel()
 
     async def _answer(self, frame: Frame) -> None:
+        await self._outlet.room()
         try:
             await self._serve(frame)
         except Refusal as refusal:
-            await self._send(Frame(frame.id, REFUSED, (str(refusal), refusal.code)))
+            self._outlet.write(Frame(frame.id, REFUSED, (str(refusal), refusal.code)))
         except Exception as fault:
             log.exception("%s failed", frame.name)
             text = f"the head failed on {frame.name}: {fault!r}; its server.log has the details"
-            await self._send(Frame(frame.id, REFUSED, (text, 0)))
+            self._outlet.write(Frame(frame.id, REFUSED, (text, 0)))
 
     async def _serve(self, frame: Frame) -> None:
         door = self._hub.door
@@ -67,11 +85,12 @@ class Session:
         if isinstance(request, Watch):
             async with aclosing(await asking) as stream:
                 async for changes in stream:
-                    await self._send(Frame(frame.id, MORE, changes))
+                    self._outlet.write(Frame(frame.id, MORE, changes))
+                    await self._outlet.room()
         else:
             # A change goes through even if its caller hangs up meanwhile.
             reply = await (asyncio.shield(asking) if isinstance(request, Change) else asking)
-            await self._send(Frame(frame.id, DONE, reply))
+            self._outlet.write(Frame(frame.id, DONE, reply))
 
     def _greet(self, request: object) -> None:
         if not isinstance(request, Hello):

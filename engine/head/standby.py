@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 from engine.head.doorway import Doorway
 from engine.head.front import Front
@@ -33,6 +33,7 @@ class Standby(Part):
         # A standby with a state folder of its own could take its lock, and be a second head.
         self._proof = member.folder.machine(member.host) / "shares-state"
         member.on_head = self._compare_folders
+        self._excuse = f"the head is down; the load server {hub.host} has only the hosts' load"
         front = Front(hub, "standby")
         self._doorway = Doorway(front, member.folder.standby_door(member.host))
         reception = Reception(hub, member.folder, Admission(url), None)
@@ -44,6 +45,7 @@ class Standby(Part):
         for table in hub.tables.by_name.values():
             if table not in (hub.tables.hosts, hub.tables.daemons):
                 table.refresh = self._refuse
+        hub.door.lacking = lambda name: self._excuse
         self._list_hosts()
         agent = Agent(self._member.folder, hub.host, hub.clock)
         reporter = LoadReporter(agent)
@@ -65,7 +67,7 @@ class Standby(Part):
         member, hub = self._member, self._hub
         while True:
             first = hub.host == member.config.load_servers[0] and member.folder.store.exists()
-            ready = self._proof.exists() or first
+            ready = first or self._proven()
             if ready and member.head is None and (term := Term.begin(member.folder)):
                 return term
             state = "up" if ready else "reports load only: not seen to share the head's state"
@@ -78,11 +80,19 @@ class Standby(Part):
             await hub.clock.sleep(PERIOD)
 
     def _compare_folders(self, head: Admission) -> None:
-        lock = self._member.folder.head_lock
-        if lock.exists() and lock.read_text() == head.token:
-            self._proof.touch()
-        else:
-            self._proof.unlink(missing_ok=True)
+        """The proof names the lock's inode, so it is void in a copy of the folder."""
+        self._proof.unlink(missing_ok=True)
+        if Term.held_in(self._member.folder, head.token):
+            with suppress(OSError):  # on a full disk it stays unproven, and says so
+                self._proof.write_text(self._lock_identity())
+
+    def _proven(self) -> bool:
+        with suppress(OSError):
+            return self._proof.read_text() == self._lock_identity()
+        return False
+
+    def _lock_identity(self) -> str:
+        return str(self._member.folder.head_lock.stat().st_ino)
 
     def _list_hosts(self) -> None:
         hub = self._hub
@@ -93,6 +103,4 @@ class Standby(Part):
         )
 
     async def _refuse(self) -> None:
-        raise Refusal(
-            f"the head is down; the load server {self._hub.host} has only the hosts' load"
-        )
+        raise Refusal(self._excuse)

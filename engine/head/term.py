@@ -25,5 +25,14 @@ class Term:
         lock = try_lock(folder.head_lock)
         return None if lock is None else cls(lock)
 
-    def end(self) -> None:
+    @staticmethod
+    def held_in(folder: Folder, token: str) -> bool:
+        """A copy of the folder may have the token, but its lock is free."""
+        if not folder.head_lock.exists() or folder.head_lock.read_text() != token:
+            return False
+        if (lock := try_lock(folder.head_lock)) is not None:
+            os.close(lock)
+        return lock is None
+
+    def close(self) -> None:
         os.close(self._lock)

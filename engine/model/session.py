@@ -109,9 +109,12 @@ class Event(Row, frozen=True):
 
 
 class EventHistory(Request[list[Event]], frozen=True):
-    """Oldest first: the last `limit`, or all."""
+    """Oldest first: the last `limit` events, of those before the id `before`."""
 
-    limit: int | None = None
+    MOST: ClassVar[int] = 100_000  # in one answer
+
+    limit: int = MOST
+    before: int | None = None
 
 
 class Shutdown(Change[None], frozen=True):

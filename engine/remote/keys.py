@@ -61,6 +61,12 @@ class Keys:
         context.minimum_version = ssl.TLSVersion.TLSv1_3
         context.check_hostname = False  # the link compares the name with cluster.db's instead
         context.verify_mode = ssl.CERT_REQUIRED
-        context.load_verify_locations(self.authority)
-        context.load_cert_chain(self.identity(host))
+        try:
+            context.load_verify_locations(self.authority)
+            context.load_cert_chain(self.identity(host))
+        except OSError as error:
+            raise Refusal(
+                f"cannot read the certificates in {self.root} ({error.strerror}); "
+                f"issue another with `pse host-key {host}`"
+            ) from error
         return context

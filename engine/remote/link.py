@@ -14,7 +14,7 @@ from engine.model.base import Message, Question, Refusal
 from engine.runtime.exchange import Exchange
 from engine.runtime.service import log, settled
 from engine.wire.connection import Connection
-from engine.wire.frames import DONE, REFUSED, BrokenFrame, Frame
+from engine.wire.frames import DONE, PING, REFUSED, BrokenFrame, Frame
 
 T = TypeVar("T")
 
@@ -23,6 +23,7 @@ GREETING_SECONDS = 10
 FRAME_LIMIT = 64 << 20
 UNSENT_LIMIT = 128 << 20
 SILENCE_SECONDS = 8
+BEAT_SECONDS = 2
 
 # asyncio gives each connection a buffer of 256 kB, where a TLS record has 16.
 SSLProtocol.max_size = 1 << 15
@@ -65,7 +66,7 @@ class Link(Connection):
         self.transport.abort()
 
     def frame_received(self, frame: Frame) -> None:
-        if self.transport.is_closing():
+        if self.transport.is_closing() or frame.name == PING:
             return
         try:
             if not self._greeted:
@@ -128,7 +129,7 @@ class Link(Connection):
 
 
 def _notice_silence(connection: socket.socket) -> None:
-    """The kernel ends a link whose other end is gone, so no heartbeat of ours is needed."""
+    """The kernel then ends a link to a machine that is gone."""
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for option, value in {
         socket.TCP_KEEPIDLE: SILENCE_SECONDS // 2,

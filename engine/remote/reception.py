@@ -18,7 +18,7 @@ from engine.model.links import Admission, File, Greeting, Mirror
 from engine.model.session import Daemon
 from engine.remote import mirror, roles
 from engine.remote.keys import Keys
-from engine.remote.link import GREETING_SECONDS, Link
+from engine.remote.link import GREETING_SECONDS, SILENCE_SECONDS, Link
 from engine.runtime.accounts import identify
 from engine.runtime.hub import Hub, Service
 from engine.wire.frames import DONE, REFUSED, Frame
@@ -110,6 +110,14 @@ class Reception(Service):
                 seen = now
                 await self._share()
             await self.hub.clock.sleep(PERIOD)
+            self._cut_the_silent()
+
+    def _cut_the_silent(self) -> None:
+        """By turns and not by the clock, since it may be this process that stood still."""
+        for link in list(self._links):
+            link.quiet += PERIOD
+            if link.quiet > SILENCE_SECONDS:
+                link.cut()
 
     def _config_is_good(self) -> bool:
         return all(f.severity != "error" for f in self.hub.tables.findings.rows.values())
@@ -191,6 +199,11 @@ class Arrival(Link):
         super().__init__()
         self._reception = reception
         self.daemons: list[Daemon] = []
+        self.quiet = 0.0
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.quiet = 0.0
+        super().buffer_updated(nbytes)
 
     def first_frame(self, frame: Frame) -> None:
         try:

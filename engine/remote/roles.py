@@ -27,16 +27,24 @@ def is_literal(address: str) -> bool:
     return True
 
 
+def _is_loopback(address: str) -> bool:
+    return address == "localhost" or (is_literal(address) and ip_address(address).is_loopback)
+
+
 def own_name(folder: Folder, config: Config, given: str) -> str:
     if not config.load_servers:
         return given or this_host()
     first = config.load_servers[0]
     if name := given or (folder.member.exists() and folder.member.read_text().split()[0]):
         return _checked(name, folder, config)
-    if all(settings.local for settings in config.hosts.values()):
+    all_local = all(settings.local for settings in config.hosts.values())
+    if all_local or _is_loopback(address_of(config, first)):
         return first
-    names = {this_host(), os.uname().nodename, "localhost"}
-    hosts = [*config.load_servers, *config.hosts]
+    names = {this_host(), os.uname().nodename}
+    # Every machine is `localhost`, so that name does not tell which one this is.
+    hosts = [
+        h for h in (*config.load_servers, *config.hosts) if not _is_loopback(address_of(config, h))
+    ]
     for host in hosts:
         if not names.isdisjoint((host, address_of(config, host))):
             return _checked(host, folder, config)
@@ -44,7 +52,8 @@ def own_name(folder: Folder, config: Config, given: str) -> str:
     for host in hosts:
         if address_of(config, host) in addresses:
             return _checked(host, folder, config)
-    if settings_of(config, first).local:
+    # `local` hosts are shares of the head's machine, whatever that is called.
+    if any(settings.local for settings in (*config.hosts.values(), settings_of(config, first))):
         return first
     raise Refusal(
         f"this machine, {this_host()}, is not a host of {folder.database}: add it there, "

@@ -25,10 +25,13 @@ class Door:
     def __init__(self, tables: Tables, events: Events, scheduler: str) -> None:
         self._jobs = tables.jobs.rows
         self._events = events
-        self._scheduler = scheduler
         self._handlers: dict[type[Any], Callable[[Caller, Any], Any]] = {}
         self._unchecked: set[type[Any]] = set()
         self.kinds: dict[str, type[Request[Any]]] = {}
+        # What is said to a request that no service takes.
+        self.lacking: Callable[[str], str] = lambda name: (
+            f"{name} is not supported on this {scheduler} cluster"
+        )
         self.gates: dict[type[Any], Gate] = {}
         # The user of the job or array with an id, or None if there is none. A job manager that
         # knows more jobs than the table holds puts its own here.
@@ -46,7 +49,7 @@ class Door:
 
     def kind(self, name: str) -> type[Request[Any]]:
         if name not in self.kinds:
-            raise Refusal(f"{name} is not supported on this {self._scheduler} cluster")
+            raise Refusal(self.lacking(name))
         return self.kinds[name]
 
     def can(self, caller: Caller) -> frozenset[str]:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
 from engine.model.base import Caller, Link, Refusal
 from engine.model.hooks import Hook, HookRun
-from engine.model.session import Event
+from engine.model.session import Event, EventHistory
 from engine.runtime.clock import Clock
 from engine.runtime.tables import Table
 from engine.store import Journal, Store
 
 SHOWN = 2_000
 KEPT = 1_000_000
+PIECE = 2_000  # read between two turns of the loop
 
 
 class Events:
@@ -22,6 +24,7 @@ class Events:
         self._store = store
         self._clock = clock
         self._journal = Journal(store, "events", Event, KEPT)
+        self._reading = asyncio.Lock()  # so that many readers take no more memory than one
         table.visible = _visible
         table.replace_all(self._journal.last(SHOWN))
 
@@ -38,8 +41,15 @@ class Events:
             with suppress(Refusal):
                 self._store.commit()
 
-    def history(self, caller: Caller, limit: int | None) -> list[Event]:
-        return list(filter(self._table.visible(caller), self._journal.last(limit)))
+    async def history(self, caller: Caller, request: EventHistory) -> list[Event]:
+        limit, before = min(request.limit, request.MOST), request.before
+        found: list[Event] = []  # newest first
+        async with self._reading:
+            while len(found) < limit and (piece := self._journal.last(PIECE, before)):
+                found += filter(_visible(caller), reversed(piece))
+                before = piece[0].id
+                await asyncio.sleep(0)
+        return found[:limit][::-1]
 
 
 def _visible(caller: Caller) -> Callable[[Event], bool] | None:

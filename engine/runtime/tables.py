@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
 
-from engine.model.base import Caller, Row
+from engine.model.base import Caller, Refusal, Row
 from engine.model.hooks import Hook, HookRun
 from engine.model.hosts import Host
 from engine.model.jobs import Ageing, Dpu, Job, Reservation
@@ -23,6 +23,8 @@ R = TypeVar("R", bound=Row)
 PIECE_ROWS = 2_000
 # A row that changes many times within this many seconds is sent once.
 COALESCE = 0.05
+# Each watcher holds keys and costs time at each change. Managers have no limit.
+WATCHERS_PER_USER = 64
 
 
 class Table(Generic[R]):
@@ -78,7 +80,10 @@ class Table(Generic[R]):
 
     async def watch(self, caller: Caller) -> AsyncIterator[Changes[R]]:
         """Pieces are made only as they are taken, so a slow reader holds keys, never rows."""
-        watcher = _Watcher(self.rows)
+        already = sum(watcher.uid == caller.uid for watcher in self._watchers)
+        if already >= WATCHERS_PER_USER and not caller.manager:
+            raise Refusal(f"{caller.user} has {already} consoles open already; close one")
+        watcher = _Watcher(self.rows, caller.uid)
         self._watchers.append(watcher)
         self._announce_watch()
         complete = False
@@ -117,8 +122,9 @@ class Table(Generic[R]):
 class _Watcher:
     """The keys that one client has not been told about."""
 
-    def __init__(self, rows: dict[str, Any]) -> None:
+    def __init__(self, rows: dict[str, Any], uid: int) -> None:
         self._rows = rows
+        self.uid = uid
         self.wake = asyncio.Event()
         self._start_over()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -76,9 +75,14 @@ class Store:
 
     def backup(self, path: Path) -> None:
         self.commit()
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-        with closing(sqlite3.connect(path)) as copy:
-            self._db.backup(copy)
+        try:
+            path.touch(0o600, exist_ok=False)
+            with closing(sqlite3.connect(path)) as copy:
+                self._db.backup(copy)
+        except (OSError, sqlite3.Error) as error:
+            if not isinstance(error, FileExistsError):
+                path.unlink(missing_ok=True)  # it may be what has filled the disk
+            raise Refusal(f"cannot write the copy: {error}") from error
 
     def close(self) -> None:
         self._callbacks.clear()

@@ -55,8 +55,8 @@ class Journal(Generic[T]):
         if id % TRIM_EVERY == 0:
             self._store.later((f"DELETE FROM {self._name} WHERE id <= ?", [(id - self._kept,)]))
 
-    def last(self, limit: int | None) -> list[T]:
+    def last(self, limit: int, before: int | None = None) -> list[T]:
         """Oldest first."""
-        sql = f"SELECT value FROM {self._name} ORDER BY id DESC LIMIT ?"
-        rows = self._store.query(sql, -1 if limit is None else limit)
+        sql = f"SELECT value FROM {self._name} WHERE id < ? ORDER BY id DESC LIMIT ?"
+        rows = self._store.query(sql, self.next_id if before is None else before, limit)
         return [self._decode(value) for (value,) in reversed(rows)]

@@ -18,8 +18,8 @@ class Connection(asyncio.BufferedProtocol):
 
     def __init__(self, limit: int) -> None:
         self.unpacker = Unpacker(limit)
-        self.writable = asyncio.Event()
-        self.writable.set()
+        self._writable = asyncio.Event()
+        self._writable.set()
         # Each read is copied out at once, so a thread's connections can share a buffer.
         if not hasattr(_shared, "buffer"):
             _shared.buffer = memoryview(bytearray(1 << 18))
@@ -31,6 +31,11 @@ class Connection(asyncio.BufferedProtocol):
     def write(self, frame: Frame) -> None:
         if not self.transport.is_closing():
             self.transport.write(pack(frame))
+
+    async def room(self) -> None:
+        """Waits for the other end to take what was written."""
+        while not self._writable.is_set():
+            await self._writable.wait()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -46,7 +51,7 @@ class Connection(asyncio.BufferedProtocol):
             self.transport.abort()
 
     def pause_writing(self) -> None:
-        self.writable.clear()
+        self._writable.clear()
 
     def resume_writing(self) -> None:
-        self.writable.set()
+        self._writable.set()

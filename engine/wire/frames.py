@@ -14,6 +14,7 @@ MORE = "more"  # an answer, with more to come
 DONE = "done"  # the last answer
 REFUSED = "refused"  # the body is the text and the code
 STOP = "stop"  # from the caller: no more answers, please
+PING = "ping"  # a sign of life, with id 0: the head returns a client's
 
 # Over SSH, frames begin after this: a shell's start-up files may print before it.
 BRIDGE_MARK = b"\0pse bridge\0"
@@ -49,6 +50,10 @@ class Unpacker:
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self._buffer = bytearray()
+
+    @property
+    def held(self) -> int:
+        return len(self._buffer)
 
     def feed(self, data: bytes | memoryview) -> Iterator[Frame]:
         buffer = self._buffer

@@ -1,6 +1,7 @@
 """Making, finding, starting, stopping and copying a cluster."""
 
 import json
+import os
 import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -134,3 +135,31 @@ def test_bash_completes_commands():
         '_shtab_pse; echo "${COMPREPLY[@]}"'
     )
     assert subprocess.check_output(["bash", "-c", script], text=True) == "submit\n"
+
+
+@pytest.mark.parametrize("umask", [0o000, 0o077])
+def test_modes_do_not_follow_the_umask(cluster, tmp_path, umask):
+    cluster.folder = folder = Folder(tmp_path / "new")
+    cluster.pse("init", folder.root, umask=umask)
+    cluster.pse("up", umask=umask)
+    cluster.pse("submit", "--wait", "--", "true")
+    modes = {path: path.stat().st_mode & 0o777 for path in (folder.root, *folder.root.rglob("*"))}
+    assert [modes[p] for p in (folder.root, folder.sensors, folder.database)] == [
+        0o755,
+        0o755,
+        0o644,
+    ]
+    assert [path for path, mode in modes.items() if mode & 0o022 and not path.is_socket()] == []
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a folder away")
+def test_root_does_not_run_another_users_cluster(cluster):
+    cluster.folder.make_state()
+    os.chown(cluster.folder.state, 61001, 61001)
+    assert "only 61001 may run its daemons" in cluster.run("up").stderr
+
+
+def test_output_that_cannot_be_written_is_a_failure_in_words(cluster):
+    command = ["sh", "-c", "pse lspart > /dev/full"]
+    done = subprocess.run(command, env=cluster.environment(), capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "pse lspart: [Errno 28] No space left on device\n")

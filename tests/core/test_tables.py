@@ -1,7 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.model.base import Caller
+from engine.model.base import Caller, Refusal
 from engine.model.hosts import Host
 from engine.runtime import tables
 from engine.runtime.tables import Table
@@ -54,3 +55,13 @@ async def test_a_reader_that_fell_far_behind_starts_over(monkeypatch):
         table.put(Host(str(number)))
         table.remove(str(number))
     assert (await anext(stream)).reset
+
+
+async def test_one_user_has_only_so_many_watchers(monkeypatch):
+    monkeypatch.setattr(tables, "WATCHERS_PER_USER", 1)
+    table = Table(Host)
+    streams = [table.watch(caller) for caller in (CALLER, Caller("user2", 2, 2), CALLER)]
+    await anext(streams[0])
+    await anext(streams[1])
+    with pytest.raises(Refusal, match="close one"):
+        await anext(streams[2])

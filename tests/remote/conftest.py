@@ -1,3 +1,4 @@
+import socket
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,12 @@ def public_folder():
     with tempfile.TemporaryDirectory(prefix="pse-") as name:
         Path(name).chmod(0o755)
         yield Path(name)
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 @pytest.fixture(scope="session")

@@ -18,9 +18,8 @@ from tests.support.waiting import until
 
 
 @pytest.fixture
-def port(cluster):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+def port(cluster, free_port):
+    port = free_port
     cluster.up(
         "configuration_data PSE_PARTITIONS main\nconfiguration_data PSE_LOADSERVERS n1\n"
         f"configuration_data PSE_SERVICEPORT {port}\nmain PSE_MEMBERS n[1-3]\n",
