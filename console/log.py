@@ -9,7 +9,6 @@ from collections.abc import Callable
 from console.feed import Feed
 from engine.model.base import Refusal
 from engine.model.job_requests import LogChunk, ReadLog
-from engine.model.text import decode, printable
 
 PIECE = 64 << 10
 WINDOW = 8 * PIECE
@@ -21,13 +20,13 @@ RETRY_SECONDS = 2.0
 ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([AB0])")
 
 
-def readable(line: bytes) -> str:
+def trimmed(line: bytes) -> bytes:
     """What a progress bar last drew, without escapes, and of a very long line both ends."""
     line = ESCAPES.sub(b"", line).rstrip(b"\r\n").rpartition(b"\r")[2]
     if len(line) > LINE_LIMIT:
         half = LINE_LIMIT // 2
         line = line[:half] + f" … {len(line) - LINE_LIMIT:,} bytes … ".encode() + line[-half:]
-    return printable(decode(line).expandtabs())
+    return line
 
 
 class LogWindow:

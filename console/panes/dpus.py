@@ -45,9 +45,9 @@ def turn(dpu: Dpu, now: float) -> Line:
         return [(f"✗ {dpu.fault}", "bad")]
     if not dpu.active:
         return [("idle", "dim")]
-    soon = "" if dpu.slice_ends is None else f" in {format_age(dpu.slice_ends - now)}"
-    following = f", next {dpu.next}{soon}" if dpu.next not in ("", dpu.active) else ""
-    return [(f"{dpu.active} runs", "good"), (following, "dim")]
+    soon = "" if dpu.slice_ends is None else f", in {format_age(dpu.slice_ends - now)}"
+    following = f"; next is {dpu.next}{soon}" if dpu.next not in ("", dpu.active) else ""
+    return [(f"job {dpu.active} runs", "good"), (following, "dim")]
 
 
 def dpu_lines(shell: Shell, width: int, most: int) -> list[Line]:
@@ -57,7 +57,7 @@ def dpu_lines(shell: Shell, width: int, most: int) -> list[Line]:
     if hidden:
         dpus = sorted(dpus, key=lambda dpu: (not dpu.fault, not dpu.loaded))[:most]
     names = max((width_of(dpu.key) for dpu in dpus), default=0)
-    bar = max(10, min(48, width - names - 46))
+    bar = max(10, min(48, width - names - 52))
     lines = []
     for dpu in dpus:
         name = fit((f"{dpu.host} dpu{dpu.index}", "heading"), names)

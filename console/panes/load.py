@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from console.shell import Shell
 
 HISTORY = 30
+SLIGHT = 0.1
+LEAST_PEAK = 0.02
 CHART_SECONDS = 10  # between redrawings of the total, each of which costs a few kB
 AGE_STEP = 10  # seconds: a report's age is not worth a ticking figure
 ROLES = {"up": "good"} | dict.fromkeys(RESTING, "dim") | dict.fromkeys(SET_ASIDE, "warn")
@@ -50,7 +52,10 @@ def _load(host: Host) -> Cell:
 
 
 def history(host: Host) -> Cell:
-    return sparkline(host.history[-HISTORY:], capacity(host)) if host.history else ""
+    """To the scale of its own peak, and so faded where that peak is slight."""
+    recent = host.history[-HISTORY:]
+    slight = max(recent, default=0) < SLIGHT * capacity(host)
+    return sparkline(recent, LEAST_PEAK)[0], "dim" if slight else "focus"
 
 
 def _cpu(host: Host) -> Cell:

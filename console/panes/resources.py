@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from console.query import Fields, natural
 from console.widgets.columns import Column
@@ -13,6 +13,9 @@ from console.widgets.table import Pane
 from engine.model.hostlist import compress
 from engine.model.resources import Resource, Sensor
 from engine.model.units import format_age
+
+if TYPE_CHECKING:
+    from console.shell import Shell
 
 HISTORY = 30
 SENSOR_ROLES = {"ok": "good", "starting": "dim", "failed": "bad"}
@@ -45,10 +48,13 @@ def sensor_state(sensor: Sensor) -> Span:
     return sensor.state, SENSOR_ROLES.get(sensor.state, "warn")
 
 
-def age(since: float | None, now: float) -> Cell:
-    if since is None:
-        return ""
-    return "<1m" if now - since < 60 else format_age(now - since), "dim"
+def _age_column(shell: Shell, spare: int) -> Column[Any]:
+    def age(row: Resource | Sensor) -> Cell:
+        if row.updated is None:
+            return ""
+        return "<1m" if shell.now - row.updated < 60 else format_age(shell.now - row.updated), "dim"
+
+    return Column("AGE", age, lambda row: -(row.updated or 0), spare, right=True)
 
 
 class ResourcePane(Pane[Resource]):
@@ -72,13 +78,7 @@ class ResourcePane(Pane[Resource]):
             Column("HELD", _reserved, lambda one: one.reserved, 3, right=True),
             Column("BY", _holders, _holders, 4, least=12),
             Column("LOCALE", lambda one: compress(one.hosts), lambda one: one.hosts, 1, least=8),
-            Column(
-                "AGE",
-                lambda one: age(one.updated, self.shell.now),
-                lambda one: -(one.updated or 0),
-                6,
-                right=True,
-            ),
+            _age_column(self.shell, 6),
             Column(
                 "DESCRIPTION",
                 lambda one: (one.description[:200], "dim"),
@@ -115,13 +115,7 @@ class SensorPane(Pane[Sensor]):
             Column(
                 "RESTARTS", lambda one: str(one.restarts), lambda one: one.restarts, 4, right=True
             ),
-            Column(
-                "AGE",
-                lambda one: age(one.updated, self.shell.now),
-                lambda one: -(one.updated or 0),
-                2,
-                right=True,
-            ),
+            _age_column(self.shell, 2),
             Column(
                 "LAST ERROR",
                 lambda one: (one.error[:300], "warn"),

@@ -7,6 +7,7 @@ would then cost its whole line, so between Textual's own repaints only the diffe
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from operator import ne
 
 from rich.color import ColorSystem
@@ -21,6 +22,7 @@ from themes import Palette
 
 # Over a few characters that stay as they are, writing on is cheaper than moving.
 CHANGED_RUN = re.compile(rb"\x01(?:\x00{0,4}\x01)*")
+WORTH_SCROLLING = 5  # lines
 ASCII = str.maketrans(
     "╭╮╰╯┏┓┗┛─━│┃├└┤▁▂▃▄▅▆▇█■·…–✓✗●○▸▾›▲▼▓░×→↑↓",
     "++++####-=||+`+_.,:-=*##.~-+x*o>v>^v#:x>^v",
@@ -62,8 +64,10 @@ class Canvas(Widget):
 
     def show(self, lines: list[Line]) -> str:
         """Returns what to write to the terminal."""
-        before, self._lines = self._lines, lines
+        before, self._lines = [*self._lines], lines
         output, pen = list[str](), ""
+        if slide := _slide(before, lines):
+            output.append(self._scroll(before, *slide))
         for y, line in enumerate(lines):
             old = before[y] if y < len(before) else []
             if line == old:
@@ -74,3 +78,27 @@ class Canvas(Widget):
             for run in CHANGED_RUN.finditer(differs):
                 pen = self._inks.write(output, cells, y, range(*run.span()), pen)
         return self._spell("".join(output)) + "\x1b[0m" if output else ""
+
+    def _scroll(self, shown: list[Line], top: int, end: int, by: int) -> str:
+        """Has the terminal move the lines from `top` to `end`, and does the same in `shown`."""
+        blank: list[Line] = [[]] * abs(by)
+        shown[top:end] = blank + shown[top : end - by] if by > 0 else shown[top - by : end] + blank
+        self._cells = {y: cells for y, cells in self._cells.items() if not top <= y < end}
+        move = f"{by}L" if by > 0 else f"{-by}M"
+        return f"\x1b[{top + 1};{end}r\x1b[{top + 1};1H\x1b[{move}\x1b[r"
+
+
+def _slide(old: list[Line], new: list[Line]) -> tuple[int, int, int] | None:
+    """If many lines have moved by one amount: the range that this touches, and the amount."""
+    changed = [y for y, (was, line) in enumerate(zip(old, new, strict=False)) if was != line]
+    if len(changed) < WORTH_SCROLLING:
+        return None
+    places = {tuple(old[y]): y for y in changed}
+    moved = defaultdict(list)
+    for y in changed:
+        moved[y - places.get(tuple(new[y]), y)].append(y)
+    moved.pop(0, None)
+    by, lines = max(moved.items(), key=lambda item: len(item[1]), default=(0, []))
+    if len(lines) < WORTH_SCROLLING:
+        return None
+    return lines[0] - max(by, 0), lines[-1] + 1 - min(by, 0), by

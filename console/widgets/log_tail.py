@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import chop_cells
 
 from console.dialogs.bar import Bar
-from console.log import LogWindow, readable
+from console.log import LogWindow, trimmed
 from console.widgets.lines import Cell, Line, centred, filled, fit, joined
 from console.widgets.part import Scrolled
+from engine.model.text import decode, printable
 from engine.model.units import format_size
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ Place = tuple[int, int]
 
 @lru_cache(256)
 def _wrapped(line: bytes, width: int) -> list[str]:
-    return chop_cells(readable(line), max(2, width)) or [""]
+    return chop_cells(printable(decode(line).expandtabs()), max(2, width)) or [""]
 
 
 class LogTail(Scrolled):
@@ -63,7 +64,7 @@ class LogTail(Scrolled):
         return False
 
     def _rows(self, offset: int) -> list[str]:
-        return _wrapped(self._log.line(offset), self._width)
+        return _wrapped(trimmed(self._log.line(offset)), self._width)
 
     def _step(self, place: Place, lines: int) -> Place:
         log, (offset, row) = self._log, place

@@ -49,6 +49,24 @@ def test_lines_have_the_width_asked_for(cell, width, start):
     assert all(length(line) <= width for line in wrap(cell, width))
 
 
+@given(st.lists(st.integers(0, 20), min_size=2, max_size=5), st.integers(0, 11))
+def test_scrolling_gives_the_screen_that_writing_it_all_would(tops, odd_one):
+    def frame(top):
+        lines = [fit((f"line {top + y}", "good"), 9) for y in range(12)]
+        lines[odd_one] = fit("still", 9)
+        return [fit("head", 9), *lines, fit("foot", 9)]
+
+    stepwise = canvas()
+    output = "".join(stepwise.show(frame(top)) for top in tops)
+    assert emulated(output, 10, 14) == emulated(canvas().show(frame(tops[-1])), 10, 14)
+
+
+def test_a_key_that_scrolls_a_table_does_not_write_it_again(open_console):
+    screen, drawn = open_console(view="queue").move_to("sweep").press("z"), canvas()
+    drawn.show(screen.press("G", "pageup", "pageup", "pagedown", "j", "j").lines())
+    assert len(drawn.show(screen.press("j").lines()).encode()) < 900
+
+
 def test_a_key_writes_two_rows_and_a_still_screen_nothing(open_console):
     screen, drawn = open_console(), canvas()
     drawn.show(screen.lines())

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from console.log import PIECE, readable
+from console.log import PIECE
 from engine.model.job_requests import ReadLog
 from tests.console import lab
 
@@ -75,5 +75,5 @@ def test_binary_output_is_only_text(follow):
         (b"a\tb\x07\xff\xc2\x9b", "a       b\\x07\\xff\\x9b"),
     ],
 )
-def test_readable(line, shown):
-    assert readable(line) == shown
+def test_a_line_stays_readable(follow, line, shown):
+    assert follow(line).text.splitlines()[2].strip("┃ ") == shown
