@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 NO_JOB = Submit((), b"", {})
 WALLTIME, PMEM = f"{RESOURCE}walltime", f"{RESOURCE}pmem"
+USED = "resources_used."
 RESERVED = ("reserve_start", "reserve_end", "reserve_duration", "Reserve_Name", "Authorized_Users")
 PAST = {"create": "created", "submit": "submitted", "delete": "deleted", "rerun": "requeued"}
 SHOWN_CHARACTERS = 500
@@ -100,10 +101,10 @@ def new_submit(delta: Delta, path: str) -> Submit:
 
 
 def alter_with(alter: Alter, delta: Delta) -> Alter:
-    if delta.environment:
-        raise Refusal("a job's variables are fixed once it is queued")
+    if delta.environment or PMEM in delta.new:
+        raise Refusal("a job's variables and pmem are fixed once it is queued")
     changes = dict(delta.new)
-    wanted = pbs_request.apply(NO_JOB, changes)
+    wanted = pbs_request.apply(NO_JOB, {k: v for k, v in changes.items() if not k.startswith(USED)})
     if any(key in changes for key in SHAPE[:3]):
         alter = replace(alter, nodes=wanted.nodes)
     if "Job_Name" in changes:
@@ -112,6 +113,11 @@ def alter_with(alter: Alter, delta: Delta) -> Alter:
         if wanted.limit is None:
             raise Refusal("a job's time limit can be changed but not removed")
         alter = replace(alter, limit=wanted.limit)
+    if (still := replace(wanted, name="", limit=None, nodes="", attributes={})) != NO_JOB:
+        fixed = ", ".join(sorted(pbs_request.attributes(still).keys() & changes.keys()))
+        raise Refusal(
+            f"a job's {fixed or 'request for GPUs or threads'} is fixed once it is queued"
+        )
     others = {k: v for k, v in changes.items() if k not in ("Job_Name", WALLTIME, *SHAPE)}
     return replace(alter, attributes=alter.attributes | others | wanted.attributes)
 
@@ -136,8 +142,8 @@ def reserve_with(reserve: Reserve, delta: Delta) -> Reserve:
     start, end = (changes.get(key) for key in RESERVED[:2])
     reserve = replace(
         reserve,
-        start=parse_duration(start) if start else reserve.start,
-        end=parse_duration(end) if end else reserve.end,
+        start=float(start) if start else reserve.start,
+        end=float(end) if end else reserve.end,
         name=changes.get("Reserve_Name", reserve.name),
     )
     if length := changes.get("reserve_duration") or changes.get(WALLTIME):

@@ -122,7 +122,10 @@ def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     for name in PRELOADED:
         import_module(name)
-    worker.prepare()
+    worker.prepare(machine=sys.argv[2])
+    # When memory runs out, the kernel takes a hook before the daemons or a job.
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
     server = ForkServer(control)
     gc.freeze()  # a run's collections then leave the shared pages alone
     server.serve()

@@ -58,6 +58,8 @@ class Gates:
         if any(request is screened for screened in self._screened):
             return request
         if parent := self._parent(caller, request):
+            if parent.order.occasion.host and isinstance(request, Alter):
+                return request  # a host's report on its job is no `modifyjob`, as in PBS
             return await self._screen(caller, request, parent.chain)
         return await self._in_turn(caller, partial(self._screen, caller, request, frozenset()))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import math
 from collections import Counter, defaultdict, deque
 
 from msgspec import msgpack
@@ -16,6 +18,7 @@ RECENT = 10
 KEPT_RUNS = 10_000
 KEPT_REPORTS = 1_000
 TRIM_EVERY = 100
+PAGE_ROWS = 2_000
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS hook_runs
@@ -40,8 +43,8 @@ class History:
         store.define(SCHEMA)
         self._last_id: int = store.query("SELECT coalesce(max(id), 0) FROM hook_runs")[0][0]
 
-    def load(self, hooks: list[str]) -> None:
-        runs = [run for hook in hooks for run in self.runs(hook, SHOWN)]
+    async def load(self, hooks: list[str]) -> None:
+        runs = [run for hook in hooks for run in await self.runs(hook, SHOWN)]
         for run in sorted(runs, key=lambda run: int(run.id)):
             self._show(run)
 
@@ -73,14 +76,23 @@ class History:
         for run in self._shown.pop(hook, ()):
             self._table.remove(run.id)
 
-    def runs(self, hook: str, limit: int | None) -> list[HookRun]:
-        """Oldest first."""
-        # The ids come from the index alone, so that only the wanted rows are read.
+    async def runs(self, hook: str, limit: int | None) -> list[HookRun]:
+        """Oldest first. They are read a page at a time, with a turn for others in between."""
+        found: list[HookRun] = []
+        wanted = math.inf if limit is None else limit
+        # Only the ids are sorted, and they come from the index.
         sql = f"""SELECT run FROM hook_runs WHERE id IN (
-            SELECT id FROM hook_runs WHERE {"hook = ?1" if hook else "?1 = ''"}
-            ORDER BY id DESC LIMIT ?2) ORDER BY id"""
-        rows = self._store.query(sql, hook, -1 if limit is None else min(max(0, limit), 1 << 62))
-        return [_decode(run) for (run,) in rows]
+            SELECT id FROM hook_runs WHERE {"hook = ?1" if hook else "?1 = ''"} AND id < ?2
+            ORDER BY id DESC LIMIT ?3) ORDER BY id DESC"""
+        before = self._last_id + 1
+        while len(found) < wanted:
+            rows = self._store.query(sql, hook, before, min(PAGE_ROWS, wanted - len(found)))
+            found += (_decode(run) for (run,) in rows)
+            if len(rows) < PAGE_ROWS:
+                break
+            before = int(found[-1].id)
+            await asyncio.sleep(0)
+        return found[::-1]
 
     def report(self, id: str) -> RunReport:
         for run, report in self._store.query("SELECT run, report FROM hook_runs WHERE id = ?", id):

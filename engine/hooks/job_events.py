@@ -53,7 +53,9 @@ class JobEvents(JobHooks):
             return edits, replace(delta, environment={}, command=()) if delta.new else None
 
         for hook in self._roster.hooks(event):
-            occasion = Occasion(event, host, "pbs_mom" if host else "Scheduler", job, submit)
+            # Once the job has started, a hook that wants its submission reads it afresh.
+            pending = submit if event in BEFORE_START else None
+            occasion = Occasion(event, host, "pbs_mom" if host else "Scheduler", job, pending)
             result = await self._runs.run(hook, occasion, subject)
             await fail_actions.take(self._hub, hook, result)
             if verdict := _stop(result, submit):

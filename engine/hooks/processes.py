@@ -16,22 +16,23 @@ from engine.model.text import decode
 from engine.runtime.helpers import python_module
 from engine.wire.frames import Frame, Unpacker, pack
 
+FAULTS = "fork_server.log"
 KEPT_OUTPUT = 32 << 10  # from each end
 
 
 class ForkServerLink:
-    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
+    def __init__(self, folder: Path, machine: str, environment: dict[str, str]) -> None:
         self._loop = asyncio.get_running_loop()
         self._numbers = count(1)
         self._statuses: dict[int, asyncio.Future[int]] = {}
         self._unsent: deque[tuple[bytes, list[int]]] = deque()
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
+        with theirs, open(folder / FAULTS, "wb") as faults:
             self._process = subprocess.Popen(
-                python_module("engine.hooks.fork_server", str(theirs.fileno())),
+                python_module("engine.hooks.fork_server", str(theirs.fileno()), machine),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=faults,
                 pass_fds=[theirs.fileno()],
                 cwd=folder,
                 env=environment,

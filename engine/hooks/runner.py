@@ -28,7 +28,7 @@ class HookRunner(Service):
 
     async def start(self) -> None:
         table, history = self.hub.tables.hooks, self._runs.history
-        history.load(list(table.rows))
+        await history.load(list(table.rows))
         self._roster.update()
         self._gates.install()
         for name, hook in list(table.rows.items()):
@@ -60,7 +60,7 @@ class HookRunner(Service):
         if old and not new:
             self._runs.withdraw(old.name, "deleted")
             self._runs.history.hide(old.name)
-            self._timed.restart(old.name)
+            self._timed.forget(old.name)
         if new:
             if old and old.enabled and not new.enabled:
                 self._runs.withdraw(new.name, "disabled")
@@ -79,8 +79,8 @@ class HookRunner(Service):
         return await self._timed.by_hand(request)
 
     @handles(HookHistory)
-    def history(self, caller: Caller, request: HookHistory) -> list[HookRun]:
-        return self._runs.history.runs(request.hook, request.limit)
+    async def history(self, caller: Caller, request: HookHistory) -> list[HookRun]:
+        return await self._runs.history.runs(request.hook, request.limit)
 
     @handles(ReadRun)
     def read_run(self, caller: Caller, request: ReadRun) -> RunReport:

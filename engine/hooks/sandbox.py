@@ -12,7 +12,7 @@ from contextlib import suppress
 from msgspec import MsgspecError
 from msgspec.structs import replace
 
-from engine.hooks.processes import ForkServerLink, RunProcess
+from engine.hooks.processes import FAULTS, ForkServerLink, RunProcess
 from engine.hooks.protocol import INTERRUPT, LINE_LIMIT, OUTPUT_LIMIT, Brief
 from engine.model.folder import Folder
 from engine.model.hook_messages import Ending, Line, Look, Order, Sight
@@ -42,6 +42,7 @@ class Sandbox:
             "PATH": f"{folder.bin}:{path}" if builtin else path,
             "PSE_FARM": str(folder.root),
         }
+        self._machine = machine
         self._home = folder.machine(machine) / "hooks"
         self._clock = clock
         self._server: ForkServerLink | None = None
@@ -65,6 +66,8 @@ class Sandbox:
             await self._server.close()
 
     async def run(self, order: Order, look: Looker, say: Listener) -> Ending:
+        if self._closed:
+            raise asyncio.CancelledError  # no fault of the hook's, to be recorded or acted on
         try:
             process = self._take()
         except OSError as error:
@@ -88,7 +91,7 @@ class Sandbox:
     def _fork(self) -> RunProcess:
         if not (self._server and self._server.alive):
             self._home.mkdir(0o700, parents=True, exist_ok=True)
-            self._server = ForkServerLink(self._home, self._environment)
+            self._server = ForkServerLink(self._home, self._machine, self._environment)
         return self._server.fork()
 
     def _take(self) -> RunProcess:
@@ -145,7 +148,7 @@ class Sandbox:
 
 def _death(status: int) -> str:
     if status < 0:
-        return "its process could not be started, or was lost"
+        return f"its process was lost or could not start; see state/hosts/*/hooks/{FAULTS}"
     if os.WIFSIGNALED(status):
         number = os.WTERMSIG(status)
         return f"it was killed by signal {number} ({signal.strsignal(number)})"

@@ -44,6 +44,12 @@ class TimedHooks:
         else:
             self._hub.tables.hooks.amend(name, next_run=None)
 
+    def forget(self, name: str) -> None:
+        """A new hook of this name does not wait for a run of the deleted one."""
+        self.restart(name)
+        for key in [key for key in self._turns if key[0] == name]:
+            del self._turns[key]
+
     def stop(self) -> None:
         while self._timers:
             self._timers.popitem()[1].cancel()

@@ -72,10 +72,11 @@ class Channel:
         return sight
 
 
-def prepare() -> None:
+def prepare(machine: str) -> None:
     """Once, in the fork server: all that runs have in common."""
     sys.modules["pbs"] = pbs
-    state = str(Folder(os.environ["PSE_FARM"]).state)
+    session.folder, session.machine = Folder(os.environ["PSE_FARM"]), machine
+    state = str(session.folder.state)
     pbs.pbs_conf.update(dict.fromkeys(("PBS_EXEC", "PBS_HOME", "PBS_MOM_HOME"), state))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]

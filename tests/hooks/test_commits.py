@@ -148,6 +148,8 @@ async def test_jobs_are_held_released_moved_and_altered(lab):
     assert (one.state, one.partition, one.name) == ("held", "slow", "renamed")
     assert (two.state, two.limit, two.slots) == ("queued", 600, 2)
     assert (await lab.commit("print(s.job(1).comment)")).output == "noted\n"
+    fixed = await lab.run("j = s.job(1); j.Output_Path = '/x'; j.Resource_List['ngpus'] = 1")
+    assert ["is fixed once" in edit.error for edit in fixed.edits] == [True, True]
 
 
 async def test_jobs_are_read_in_pages_and_only_when_asked_for(lab, monkeypatch):
@@ -167,6 +169,7 @@ async def test_jobs_are_read_in_pages_and_only_when_asked_for(lab, monkeypatch):
 async def test_a_busy_hook_pushes_out_only_its_own_runs(lab, monkeypatch):
     for name, value in {"SHOWN": 2, "KEPT_RUNS": 4, "KEPT_REPORTS": 2, "TRIM_EVERY": 1}.items():
         monkeypatch.setattr(history, name, value)
+    monkeypatch.setattr(history, "PAGE_ROWS", 2)
     first = await lab.commit("print('kept')")
     await lab.hook("print('busy')", name="busy", event="queuejob")
     for _ in range(8):

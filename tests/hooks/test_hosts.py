@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from engine.model.hook_messages import HostLook, Look
 from engine.model.hooks import ImportHook, RunHook
 from engine.model.hosts import Drain
-from engine.model.job_requests import Cancel, Submit
+from engine.model.job_requests import Cancel, ReadLog, Submit
 from engine.runtime.exchange import InProcess
 from engine.runtime.job_hooks import AFTER_END, BEFORE_SIGNAL, BEFORE_START
 from tests.support.waiting import eventually
@@ -121,6 +121,23 @@ async def test_a_hosts_hook_changes_only_its_host_and_its_jobs(lab):
     await lab.reaches("1", "cancelled")
     assert lab.tables.jobs.rows["2"].state == "active"
     assert [(await lab.attributes("node", n))["comment"] for n in ("n1", "n2")] == ids
+
+
+async def test_a_host_reports_what_a_job_used(lab):
+    await lab.manage("create", "resource", "joules", {"type": "long"})
+    await lab.hook("e.job.resources_used['joules'] = 7", event="execjob_epilogue")
+    await lab.hook("print(e.job.resources_used['joules'] + 1)", name="h2", event="execjob_end")
+    await lab.hook("e.reject()", name="h3", event="modifyjob")
+    await lab.reaches(await lab.submit(), "done")
+    assert [report.output for report in await lab.runs(2)] == ["", "8\n"]
+
+
+async def test_an_epilogue_adds_to_the_output_unless_the_user_chose_its_path(lab):
+    script = "if path := e.job.stdout_file(): open(path, 'a').write('after')"
+    await lab.hook(script, event="execjob_epilogue")
+    for output, text in ((b"", b"own\nafter"), (b"chosen", b"own\n")):
+        await lab.reaches(id := await lab.submit("echo own", output=output), "done")
+        assert (await lab.ask(ReadLog(id))).data == text
 
 
 async def test_an_agent_reads_only_for_its_own_runs(lab):

@@ -52,5 +52,9 @@ def _message(message: object) -> str:
     return _decode(_fsencode(message))
 
 
+def get_pbs_conf() -> dict[str, str]:
+    return pbs_conf
+
+
 def get_local_nodename() -> str:
     return _session.order.occasion.host or _session.order.server

@@ -72,7 +72,8 @@ class _event:
             job._at_hand = {}
         else:
             job = known_job(occasion.job) if occasion.job else _job()
-            job._submit = occasion.submit
+            if occasion.submit:
+                job._submit = occasion.submit
             if occasion.asked:
                 job._at_hand |= occasion.asked
         job._blank, job._subject = False, True

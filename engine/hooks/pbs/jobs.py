@@ -15,6 +15,7 @@ from engine.hooks.pbs import job_facts, quantities, texts
 from engine.hooks.pbs.attributes import Attribute, PbsObject, Resources, pbs_resource
 from engine.hooks.pbs.quantities import pbs_bool, pbs_int, pbs_str
 from engine.hooks.pbs.session import Verb, session
+from engine.keeper.home import Home
 from engine.model.hook_messages import Attributes, Delta, Look
 from engine.model.job_requests import Submit
 from engine.model.jobs import ENDED, Job
@@ -145,6 +146,15 @@ class _job(PbsObject):
     def in_ms_mom(self) -> bool:
         """Whether this is the host on which the job starts."""
         return bool(self._row and self._row.hosts[:1] == (session.order.occasion.host,))
+
+    def stdout_file(self) -> str | None:
+        """Only the engine's own file: a path that a user chose is not for root to write to."""
+        if not self.in_ms_mom() or not self._submit or self._submit.output:
+            return None
+        return Home(session.folder, session.machine).output(self._name)
+
+    def stderr_file(self) -> str | None:
+        return None if self._submit and self._submit.error else self.stdout_file()
 
     def is_checkpointed(self) -> bool:
         return False

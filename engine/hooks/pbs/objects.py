@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import overload
 
 from msgspec.structs import replace
 
@@ -180,23 +181,39 @@ class _server(NamedObject):
     def default_queue(self, queue: _queue | str | None) -> None:
         self._write("default_queue", queue)
 
+    @overload
+    def vnode(self) -> _vnode: ...
+    @overload
+    def vnode(self, name: str) -> _vnode | None: ...
     def vnode(self, name: str | None = None) -> _vnode | None:
         if name is None:
             return _vnode()
         return known_vnode(str(name)) if _exists(_vnode, name) else None
 
+    @overload
+    def queue(self) -> _queue: ...
+    @overload
+    def queue(self, name: str) -> _queue | None: ...
     def queue(self, name: str | None = None) -> _queue | None:
         if name is None:
             return _queue()
         name = str(name).partition("@")[0]
         return known_queue(name) if _exists(_queue, name) else None
 
+    @overload
+    def resv(self) -> _resv: ...
+    @overload
+    def resv(self, id: str) -> _resv | None: ...
     def resv(self, id: str | None = None) -> _resv | None:
         if id is None:
             return _resv()
         id = str(id).removesuffix(f".{self._name}")
         return known_resv(id) if _exists(_resv, id) else None
 
+    @overload
+    def job(self) -> _job: ...
+    @overload
+    def job(self, id: str) -> _job | None: ...
     def job(self, id: str | None = None) -> _job | None:
         return _job() if id is None else find_job(id) if str(id) else None
 

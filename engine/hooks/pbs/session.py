@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
+from engine.model.folder import Folder
 from engine.model.hook_messages import Attributes, Line, Look, ObjectKind, Order, Sight
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ Verb = Literal["create", "submit", "set", "delete", "rerun"]
 
 
 class Session:
+    folder: Folder
+    machine: str
     order: Order
     look: Callable[[Look], Sight]
     say: Callable[[Line], None]
