@@ -74,7 +74,7 @@ def test_draining_a_host(screen, client):
     screen.type("new disk").press("enter").wait("drained host n2")
     assert screen.pressed <= MOST_KEYS
     assert [(h.name, h.reason) for h in client.read(Host) if h.drained] == [("n2", "new disk")]
-    screen.wait("undrain").press("u").wait("2/2 hosts")
+    screen.wait("1/2 hosts").press("u").wait("2/2 hosts")
 
 
 def test_learning_whether_a_user_may_use_a_partition(screen):
