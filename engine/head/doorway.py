@@ -10,13 +10,12 @@ from pathlib import Path
 from engine.head.front import Front
 from engine.head.session import Session
 from engine.model.base import Caller
-from engine.runtime.accounts import door_mode, identify
+from engine.runtime.accounts import CONNECTIONS_PER_USER, door_mode, identify
 from engine.runtime.hub import Service
 from engine.wire import unix
 from engine.wire.connection import Connection
 from engine.wire.frames import REQUEST_LIMIT, Frame
 
-CONNECTIONS_PER_USER = 2_000
 # Of unfinished requests and unread answers. Connections that hold only a little are left alone.
 BYTES_PER_USER, LITTLE = 256 << 20, 1 << 16
 

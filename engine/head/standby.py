@@ -31,7 +31,7 @@ class Standby(Part):
         self._member = member
         self._hub = hub = Hub(None, member.config, member.host, clock)
         # A standby with a state folder of its own could take its lock, and be a second head.
-        self._proof = member.folder.machine(member.host) / "shares-state"
+        self._proof = member.folder.standby_proof(member.host)
         member.on_head = self._compare_folders
         self._excuse = f"the head is down; the load server {hub.host} has only the hosts' load"
         front = Front(hub, "standby")

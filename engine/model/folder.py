@@ -28,6 +28,10 @@ class Folder:
         """What one machine keeps for itself, since several may share the folder."""
         return self.state / "hosts" / host
 
+    def standby_proof(self, host: str) -> Path:
+        """Written by a load server that has seen the head hold this folder's lock."""
+        return self.machine(host) / "shares-state"
+
     def member_door(self, host: str) -> Path:
         return self.doors / f"{host[:60]}.member"
 

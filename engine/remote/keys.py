@@ -52,7 +52,7 @@ class Keys:
             if not self.authority_key.exists():
                 raise Refusal(
                     f"{host} has no certificate: run `pse host-key {host}` on the head, "
-                    f"then `pse up --key {host}.key` here"
+                    f"then `pse up --key {host}.key` here; in a shared folder, start the head first"
                 )
             from engine.remote.authority import Authority
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 
 from engine.model.base import Refusal
 from engine.remote.member import Member
-from engine.runtime.accounts import door_mode, identify
+from engine.runtime.accounts import CONNECTIONS_PER_USER, door_mode, identify
 from engine.runtime.service import Part
 from engine.wire import frames, unix
 from engine.wire.frames import Frame
@@ -18,6 +19,7 @@ class MemberDoor(Part):
         super().__init__()
         self._member = member
         self._path = member.folder.member_door(member.host)
+        self._visits: Counter[int] = Counter()
 
     async def start(self) -> None:
         listener = unix.listen(self._path, door_mode())
@@ -32,22 +34,26 @@ class MemberDoor(Part):
         await super().stop()
 
     async def _receive(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        _, uid, gid = unix.peer(writer.get_extra_info("socket"))
+        self._visits[uid] += 1
         try:
+            if self._visits[uid] > CONNECTIONS_PER_USER:
+                return
             with suppress(OSError):
                 writer.write(frames.pack(Frame(0, frames.DONE, self._member.whereabouts())))
                 if data := await reader.read(1 << 16):
-                    await self._relay(data, reader, writer)
+                    await self._relay(identify(uid, gid).user, data, reader, writer)
         except Refusal as refusal:
             # The first call on a connection is always number 1.
             writer.write(frames.pack(Frame(1, frames.REFUSED, (str(refusal), 0))))
         finally:
+            self._visits[uid] -= 1
             writer.close()
 
     async def _relay(
-        self, data: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self, user: str, data: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        _, uid, gid = unix.peer(writer.get_extra_info("socket"))
-        link = await self._member.relay(identify(uid, gid).user)
+        link = await self._member.relay(user)
         head_reader = asyncio.StreamReader()
         protocol = asyncio.StreamReaderProtocol(head_reader)
         link.transport.set_protocol(protocol)

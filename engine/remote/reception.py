@@ -47,6 +47,7 @@ class Reception(Service):
 
     async def start(self) -> None:
         self.hub.tables.hosts.listeners.append(self._host_changed)
+        self.hub.tables.daemons.refresh = self._list_servers
         self.reconfigure()
         if self._wanted.is_set() or self._visit is None:
             await self._listen()
@@ -111,6 +112,7 @@ class Reception(Service):
                 await self._share()
             await self.hub.clock.sleep(PERIOD)
             self._cut_the_silent()
+            await self._list_servers()
 
     def _cut_the_silent(self) -> None:
         """By turns and not by the clock, since it may be this process that stood still."""
@@ -162,15 +164,10 @@ class Reception(Service):
             self.lost(earlier)
             earlier.cut()
         link.host, link.exchange = host, hub.agents
-        link.daemons = [
-            Daemon(role, host, greeting.pid, "up")
-            for role in ("farmd", "standby")
-            if role == "farmd" or host in hub.config.load_servers
-        ]
+        link.pid = greeting.pid
         self._links.add(link)
         link.write(Frame(0, DONE, self._admission))
-        for daemon in link.daemons:
-            hub.tables.daemons.put(daemon)
+        self._list(link, "up")
         self._mirror(link)
         hub.agents.join(host, link)
 
@@ -190,15 +187,32 @@ class Reception(Service):
         if link in self._links:
             self._links.remove(link)
             self.hub.agents.leave(link.host)
-            for daemon in link.daemons:
-                self.hub.tables.daemons.put(replace(daemon, state="lost"))
+            self._list(link, "lost")
+
+    def _list(self, link: Arrival, state: str) -> None:
+        """A load server is called a standby only if it could take over."""
+        daemons, host = self.hub.tables.daemons, link.host
+        serves = host in self.hub.config.load_servers
+        stands_by = serves and self._folder.standby_proof(host).exists()
+        held = {"farmd": True, "standby": stands_by, "loadserver": serves and not stands_by}
+        for role, holds in held.items():
+            daemon = Daemon(role, host, link.pid, state)
+            if holds:
+                daemons.put(daemon)
+            else:
+                daemons.remove(daemon.key)
+
+    async def _list_servers(self) -> None:
+        for link in map(self.hub.agents.peers.get, self.hub.config.load_servers):
+            if isinstance(link, Arrival):
+                self._list(link, "up")
 
 
 class Arrival(Link):
     def __init__(self, reception: Reception) -> None:
         super().__init__()
         self._reception = reception
-        self.daemons: list[Daemon] = []
+        self.pid = 0
         self.quiet = 0.0
 
     def buffer_updated(self, nbytes: int) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 
 from engine.model.base import Caller
 
+CONNECTIONS_PER_USER = 2_000
+
 
 def groups_of(user: str) -> tuple[str, ...]:
     """With the primary group; none for an unknown user."""

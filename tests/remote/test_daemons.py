@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from engine import config
+from engine.client import Disconnected
 from engine.farm import FolderFarm
-from engine.farm.folder import NotRunning
 from engine.model.base import Refusal
 from engine.model.hooks import HookHistory
 from engine.model.hosts import Host
@@ -61,8 +61,12 @@ def head_of(lab):
     try:
         with lab.client() as client:
             return next(daemon.host for daemon in client.read(Daemon) if daemon.role == "head")
-    except NotRunning:
+    except Disconnected:
         return None
+
+
+def roles_of(lab, name):
+    return {daemon["role"] for daemon in lab.json("status") if daemon["host"] == name}
 
 
 def add_hook(lab, name, attributes, script):
@@ -103,6 +107,7 @@ def test_a_machine_finds_its_own_host(cluster, servers, members, site, name):
 
 def test_a_standby_takes_over_and_restarts_the_hook_timers(lab):
     join(lab, "n2")
+    assert roles_of(lab, "n2") == {"farmd", "standby"}
     add_hook(lab, "tick", "event=periodic,freq=1", "pbs.event().accept()")
     until(lambda: runs(lab))
     lab.kill_head()
@@ -117,6 +122,7 @@ def test_a_copy_of_a_running_heads_folder_makes_no_second_head(lab, elsewhere):
     shutil.copytree(lab.folder.root, elsewhere.folder.root, ignore=shutil.ignore_patterns("*.sock"))
     elsewhere.pse("up", "--host", "n2")
     until(lambda: state(lab, "n2") == "up")
+    assert roles_of(lab, "n2") == {"farmd", "loadserver"}
     lab.kill_head()
 
     until(lambda: "the head is down" in elsewhere.run("submit", "--", "true").stderr)

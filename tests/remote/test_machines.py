@@ -98,6 +98,18 @@ def test_a_job_on_a_member_asks_as_its_owner_and_about_its_own_host_only(site):
     assert [j["user"] for j in h1.json("mpq", "--all") if j["name"] == "child"] == ["ops"]
 
 
+def test_following_a_job_from_a_member_outlasts_a_restart_of_the_head(site):
+    h1, h2, _ = start(site)
+    script = f"echo one; until [ -e {site.root}/end ]; do sleep 0.1; done; echo two"
+    job = h1.pse("submit", "-l", "nodes=h3", "--", "sh", "-c", script)
+    with subprocess.Popen(h2.command("pse", "log", "-f", job), stdout=subprocess.PIPE) as follower:
+        assert follower.stdout.readline() == b"one\n"
+        h1.kill_daemons()
+        (site.root / "end").touch()
+        h1.pse("up")
+        assert follower.stdout.read() == b"two\n"
+
+
 @pytest.mark.skipif(not shutil.which("mpicc"), reason="MPICH is not installed")
 def test_an_mpi_job_spans_the_hosts(site):
     h1, _, _ = start(site)
