@@ -88,6 +88,7 @@ class ForkServerLink:
             self._statuses.pop(number).set_result(status)
         else:
             self._lost()
+            self._process.wait()  # only its exit closes the socket
 
     def _lost(self) -> None:
         if self.alive:

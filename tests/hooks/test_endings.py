@@ -49,6 +49,10 @@ async def comment(lab):
     return (await lab.attributes("node", "n1")).get("comment")
 
 
+def of_hooks(lab):
+    return [line for line in lab.log() if ";Hook;" in line or "periodic_hook" in line]
+
+
 async def pids(lab):
     text = lab.cluster.folder.server_log.read_text
     return list(map(int, (await eventually(lambda: re.search(r"pids (.+)", text())))[1].split()))
@@ -61,14 +65,14 @@ async def test_only_an_accepted_run_commits(lab, monkeypatch):
         run = (await lab.run(MARK.format(script[:20].split("\n")[0]) + script)).run
         assert (run.outcome, message in run.message) == (outcome, True), script
         assert (await comment(lab) == script[:20].split("\n")[0]) == (outcome == "accepted"), script
-        assert lab.log()[-1] == (BADLY if outcome == "error" else WELL), script
+        assert of_hooks(lab)[-1] == (BADLY if outcome == "error" else WELL), script
 
 
 async def test_the_log_has_the_manuals_lines(lab):
     await lab.hook("e.reject('no good')", freq=2)
     await lab.clock.advance(2)
     await lab.runs(1)
-    assert lab.log()[-2:] == [
+    assert of_hooks(lab)[-2:] == [
         "0100;Hook;run_periodic_hook;periodic request rejected by 'h1'",
         "0100;Hook;run_periodic_hook;no good",
     ]
@@ -76,7 +80,7 @@ async def test_the_log_has_the_manuals_lines(lab):
     await lab.load("pbs.logmsg(pbs.LOG_DEBUG, 'hello')")
     await lab.clock.advance(2)
     await lab.runs(2)
-    *lines, last = lab.log()[-6:]
+    *lines, last = of_hooks(lab)[-6:]
     assert lines == [
         "0400;Hook;h1;started",
         "0006;Hook;Server@n1;hello",
@@ -129,6 +133,18 @@ async def test_runs_share_nothing_and_files_left_open_are_written(lab):
     assert path.read_text() == "[1]" * 3
 
 
+async def test_a_script_runs_however_an_editor_saved_it(lab):
+    await lab.hook("")
+    text = "print('é')\nraise ValueError\n"
+    for script in (
+        text.replace("\n", "\r\n").encode("utf-8-sig"),
+        f"# coding: latin-1\n{text}".encode("latin-1"),
+    ):
+        await lab.ask(ImportHook("h1", script))
+        report = await lab.ask(RunHook("h1"))
+        assert (report.output, "    raise ValueError\n" in report.traceback) == ("é\n", True)
+
+
 async def test_a_run_is_a_whole_python_with_its_own_chance(lab):
     await lab.hook("""
         import multiprocessing, random, signal
@@ -158,7 +174,7 @@ async def test_the_alarm_ends_all_of_a_run_whatever_it_catches(lab, monkeypatch)
     report = await running
     assert (report.run.outcome, await comment(lab)) == ("timeout", None)
     assert 'File "h1.py", line' in report.output
-    assert lab.log()[-2:] == [
+    assert of_hooks(lab)[-2:] == [
         "0100;Hook;h1;alarm call while running periodic hook 'h1', request rejected",
         BADLY,
     ]

@@ -66,7 +66,9 @@ async def test_hooks_change_what_is_launched(lab):
 async def test_a_rejected_job_waits_again_unless_it_is_deleted(lab):
     script = "if str(e.job.Job_Name) == 'bad': e.job.delete()\ne.reject('not now')"
     await lab.hook(script, event="execjob_begin")
-    await lab.hook("print('later')", name="h2", event="execjob_begin,execjob_launch", order=2)
+    await lab.hook(
+        "print('later')", name="h2", event="execjob_begin,execjob_launch", order=2, alarm=999
+    )
     good, bad = await lab.submit("touch good"), await lab.submit("touch bad", name="bad")
     assert "not now" in (await lab.reaches(bad, "failed")).reason
     await eventually(lambda: "not now" in lab.tables.jobs.rows[good].reason)
