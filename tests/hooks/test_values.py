@@ -7,7 +7,8 @@ from pathlib import Path
 from engine.model.job_requests import Cancel, Reserve
 from tests.support.waiting import eventually
 
-RECORDED = [json.loads(line) for line in (Path(__file__).parent / "pbs_values.jsonl").open()]
+RECORDING = Path(__file__).parent / "pbs_values.jsonl"
+RECORDED = [json.loads(line) for line in RECORDING.read_text().splitlines()]
 DATABASE = """\
 configuration_data PSE_PARTITIONS workq
 configuration_data PSE_LOADSERVERS n1
