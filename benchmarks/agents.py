@@ -51,9 +51,11 @@ def run() -> Iterator[Result]:
 
 async def measure(cluster: Cluster) -> float:
     settings, keys = config.load(cluster.folder), Keys(cluster.folder)
-    links = [(await Dialler(keys, host).dial(settings, "head"))[0] for host in settings.hosts]
-    for link in links:
+    links = []
+    for host in settings.hosts:
+        link, _ = await Dialler(keys, host).dial(settings, "head")
         link.resume()
+        links.append(link)
     head = psutil.Process(cluster.head_pid())
     consoles = [asyncio.create_task(watch(cluster)) for _ in range(CONSOLES)]
     await report(links, 3)
