@@ -11,8 +11,9 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -101,14 +102,15 @@ def views() -> Iterator[Result]:
 
 
 @contextmanager
-def cluster() -> Iterator[tuple[Folder, Client]]:
-    """Its daemons run in this process, until the context is left."""
+def cluster(prepare: Callable[[Client], object]) -> Iterator[list[str]]:
+    """The command for a console that runs the daemons itself, and so shares its process."""
     with tempfile.TemporaryDirectory() as root:
         folder = Folder(root)
         folder.database.write_text(DATABASE)
         folder.site.write_text("hosts: {n1: {slots: 2, local: true}}\n")
         with closing(FolderFarm(folder)) as farm, farm.attach() as client:
-            yield folder, client
+            prepare(client)
+        yield [CONSOLE, "--farm", root]
 
 
 def fill(client: Client, count: int) -> None:
@@ -144,13 +146,13 @@ def worst_while_busy(terminal: Terminal) -> float:
 def many_rows() -> Iterator[Result]:
     found = {}
     for count in (100, 10_000, 100_000):
-        with cluster() as (folder, client):
-            fill(client, count)
-            command = [CONSOLE, "--farm", str(folder.root), "--view", "queue"]
-            with opened(command, "job_") as (terminal, first):
-                loading = keys(terminal)["max_ms"]
-                found[count] = keys(terminal) | {"first": first, "loading": loading}
-                found[count] |= {"busy": worst_while_busy(terminal), "rss": terminal.usage()[1]}
+        with (
+            cluster(partial(fill, count=count)) as command,
+            opened([*command, "--view", "queue"], "job_") as (terminal, first),
+        ):
+            loading = keys(terminal)["max_ms"]
+            found[count] = keys(terminal) | {"first": first, "loading": loading}
+            found[count] |= {"busy": worst_while_busy(terminal), "rss": terminal.usage()[1]}
     few, usual, many = found.values()
     yield Result("100,000 jobs: first rows", many["first"], "ms", "10,000", usual["first"], 12)
     yield Result("100,000 jobs: median key", many["p50_ms"], "ms", "100", few["p50_ms"], 2)
@@ -160,19 +162,22 @@ def many_rows() -> Iterator[Result]:
         "busy": ", sorting and filtering",
     }.items():
         yield Result(f"100,000 jobs: worst key{when}", many[name], "ms", "limit", WORST_KEY_MS, 1)
-    yield Result("100,000 jobs: memory", many["rss"] / 2**20, "MB", "limit", MEMORY_MB, 1)
+    yield Result(
+        "100,000 jobs: memory, with the daemons", many["rss"] / 2**20, "MB", "limit", MEMORY_MB, 1
+    )
 
 
 def large_log() -> Result:
     script = f"yes 'one of very many lines of output' | head -c {LOG_BYTES}; echo; echo the end"
-    with cluster() as (folder, client):
-        command = (b"/bin/sh", b"-c", script.encode())
-        client.call(Wait((client.call(Submit(command, b"/", {}, name="talker")),)))
-        with opened([CONSOLE, "--farm", str(folder.root)], "talker") as (terminal, _):
-            terminal.wait(0.5)
-            sent = time.perf_counter()
-            terminal.send("o")
-            ms = 1000 * (await_text(terminal, "the end") - sent)
+    job = Submit((b"/bin/sh", b"-c", script.encode()), b"/", {}, name="talker")
+    with (
+        cluster(lambda client: client.call(Wait((client.call(job),)))) as command,
+        opened(command, "talker") as (terminal, _),
+    ):
+        terminal.wait(0.5)
+        sent = time.perf_counter()
+        terminal.send("o")
+        ms = 1000 * (await_text(terminal, "the end") - sent)
     return Result("Opening a 500 MB log", ms, "ms", "limit", LOG_MS, 1)
 
 
