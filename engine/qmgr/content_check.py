@@ -1,16 +1,19 @@
-"""Reads a hook's script or configuration on standard input, and prints what is wrong with it.
+"""Says what is wrong with a hook's script or configuration.
 
-It is a process of its own because compiling holds the interpreter's lock from start to end.
+Compiling holds the interpreter's lock from start to end, so a long one is checked by this module
+as a process, on standard input.
 """
 
 from __future__ import annotations
 
 import sys
+import warnings
 
 CHECKED_SUFFIXES = (".py", ".json", ".ini")
+SHORT = 8 << 10  # compiles in a few milliseconds
 
 
-def check(suffix: str, content: bytes) -> None:
+def _check(suffix: str, content: bytes) -> None:
     if suffix == ".py":
         compile(content, "script", "exec", dont_inherit=True)
     elif suffix == ".json":
@@ -23,9 +26,14 @@ def check(suffix: str, content: bytes) -> None:
         RawConfigParser().read_string(content.decode("utf-8-sig"), "configuration")
 
 
-if __name__ == "__main__":
+def fault(suffix: str, content: bytes) -> str:
     try:
-        check(sys.argv[1], sys.stdin.buffer.read())
+        with warnings.catch_warnings(action="ignore"):
+            _check(suffix, content)
     except Exception as error:
-        print(f"{type(error).__name__}: {error}")
-        sys.exit(1)
+        return f"{type(error).__name__}: {error}"
+    return ""
+
+
+if __name__ == "__main__":
+    print(fault(sys.argv[1], sys.stdin.buffer.read()))

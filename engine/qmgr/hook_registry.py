@@ -165,13 +165,15 @@ async def _fault(request: ImportHook) -> str:
         raise hook_error(f"<input-file> contains an invalid suffix, should be one of: {choices}")
     if suffix not in content_check.CHECKED_SUFFIXES:
         return ""
+    if len(request.content) <= content_check.SHORT:
+        return content_check.fault(suffix, request.content)
     command = python_module(content_check.__name__, suffix)
     done = await asyncio.to_thread(
         subprocess.run, command, input=request.content, capture_output=True
     )
-    if done.returncode == 0:
-        return ""
-    return decode(done.stdout).strip() or f"the check ended with status {done.returncode}"
+    if done.returncode:
+        return f"the check ended with status {done.returncode}"
+    return decode(done.stdout).strip()
 
 
 def _not_imported(request: ImportHook, replaces: bool) -> str:
