@@ -46,6 +46,11 @@ class _Run:
     errors: list[str] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
 
+    def takes(self, event: str, outcome: RunOutcome) -> bool:
+        """After its verdict, a periodic run has only the server's own rejection to come."""
+        follows = outcome == "rejected" and self.event in ("", event)
+        return not self.closed and (follows or not self.verdict)
+
     def report(self) -> RunReport:
         """A request's hook that accepts has no line to say so."""
         withdrawn = self.administered and not self.verdict
@@ -116,7 +121,7 @@ class HookLog:
                 run.administered = True
         elif verdict := _verdict(text):
             # Without `started`, a verdict is all that shows a run.
-            if not run or run.closed or (run.verdict and verdict[1] != "rejected"):
+            if not run or not run.takes(*verdict[:2]):
                 run = self._begin(name, now, place)
             self._judge(run, *verdict, now)
             run.closed = verdict[1] == "accepted" or (verdict[1], mask) == ("rejected", "0100")

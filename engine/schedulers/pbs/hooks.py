@@ -32,6 +32,7 @@ ROOT_ONLY = "PBS shows its hooks only to root on the server's own host"
 
 class Hooks(Poller):
     busy_pause = quiet_pause = 30.0
+    essential = False
 
     def __init__(self, commands: PbsCommands, server: Server) -> None:
         tables = commands.hub.tables

@@ -135,6 +135,7 @@ def _closed(queue: Attributes) -> str:
 
 class Reservations(Poller):
     busy_pause = quiet_pause = 300.0
+    essential = False
 
     def __init__(self, commands: PbsCommands) -> None:
         super().__init__(commands, [commands.hub.tables.reservations])

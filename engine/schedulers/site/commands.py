@@ -121,6 +121,7 @@ class Commands:
             if (not name.startswith(self.ignored) if own else name.startswith(shared))
         }
         variables.update(self.settings, LC_ALL="C")
+        variables.setdefault("TZ", ":/etc/localtime")  # or libc checks that file for every date
         return {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
 
     @asynccontextmanager

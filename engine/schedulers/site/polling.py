@@ -15,7 +15,7 @@ from engine.schedulers.site.commands import Commands
 
 HURRIED = 0.5  # the pause after an action; it doubles back to the usual one
 RETRY = 10.0  # the longest pause during an outage
-COST_FACTOR, COST_PAUSE = 25, 60.0  # a slow listing rests this many times its length, up to this
+COST_FACTOR, COST_PAUSE = 25, 30.0  # a slow listing rests this many times its length, up to this
 READ_GAP = 0.25  # between the polls that a shared head makes for its readers
 UNWATCHED = 60.0  # a shared head's shortest pause while nobody watches
 
@@ -26,6 +26,7 @@ class Poller(Service):
     decides_rights = True
     busy_pause: float  # after a poll that found a change
     quiet_pause: float
+    essential = True  # whether its failure is the scheduler's outage
 
     def __init__(
         self, commands: Commands, tables: Sequence[Table[Any]], after: Poller | None = None
@@ -33,7 +34,7 @@ class Poller(Service):
         """It fills the first of `tables`, and adds to the others. `after` must load first."""
         super().__init__(commands.hub)
         self.commands = commands
-        self.loaded = False
+        self.loaded = self.polling = False
         self.on_poll: list[Callable[[], None]] = []
         self._tables = tables
         self._after = after
@@ -116,13 +117,18 @@ class Poller(Service):
     async def _round(self) -> None:
         readers, self._readers = self._readers, []
         began, self._due = self.hub.clock.monotonic(), float("inf")
+        self.polling = True
         changed, failure = await self._attempt()
+        self.polling = False
         self._polled = self.hub.clock.monotonic()
-        pause = min(self.busy_pause if changed else self.quiet_pause, self._hurried_pause)
-        pause = max(pause, min(COST_FACTOR * (self._polled - began), COST_PAUSE))
+        took = self._polled - began
+        pause = self.busy_pause if changed else self.quiet_pause
+        pause = max(pause, min(COST_FACTOR * took, COST_PAUSE))
+        pause = min(pause, self._hurried_pause + took)
+        pause = min(pause, RETRY) if failure and self.essential else pause
         self._hurried_pause *= 2
-        self._due = min(self._due, self._polled + (min(pause, RETRY) if failure else pause))
-        self.commands.report(self, str(failure or ""))
+        self._due = min(self._due, self._polled + pause)
+        self._report(failure)
         for reader in readers:
             if reader.done():  # its caller has hung up
                 continue
@@ -130,6 +136,16 @@ class Poller(Service):
                 reader.set_exception(failure)
             else:
                 reader.set_result(None)
+
+    def _report(self, failure: Refusal | None) -> None:
+        """An outage that no later poll of ours would take back is ended by anyone's success."""
+        if not failure:
+            self.commands.report(self, "")
+            self.commands.report(None, "")
+        elif self.essential:
+            self.commands.report(
+                self if self.watched or self.hub.has_folder else None, str(failure)
+            )
 
     async def _attempt(self) -> tuple[bool, Refusal | None]:
         try:

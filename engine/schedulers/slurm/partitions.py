@@ -127,6 +127,7 @@ def _listed(row: Mapping[str, str], key: str) -> tuple[str, ...]:
 
 class Reservations(Poller):
     busy_pause = quiet_pause = 300.0
+    essential = False
 
     def __init__(self, commands: SlurmCommands, after: Poller | None) -> None:
         super().__init__(commands, [commands.hub.tables.reservations], after)

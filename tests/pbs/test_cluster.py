@@ -1,0 +1,93 @@
+from contextlib import closing
+
+import pytest
+
+from engine import farm
+from engine.model.base import Refusal
+from engine.model.hosts import Drain, Host, Undrain
+from engine.model.jobs import Reservation
+from engine.model.partitions import Access, Partition
+from engine.model.resources import Resource
+from tests.console.standin import Screen
+
+
+async def test_nodes_resources_and_reservations(site):
+    hosts = await site.read(Host)
+    assert [host.state for host in hosts.values()] == ["up", "up", "up", "drained", "down"]
+    assert hosts["head[2]"].reason == 'disk "sdb" failed, see ticket #42'
+    gpu = hosts["head[1]"]
+    assert (gpu.slots, gpu.slots_used, gpu.gpus, gpu.memory) == (4, 4, 2, 8 << 30)
+    values = {key: row.value for key, row in (await site.read(Resource)).items()}
+    assert values == {"nlic@all": 10, "ngpus@head[1]": 2, "gpu_model@head[1]": "a100"}
+    (reservation,) = (await site.read(Reservation)).values()
+    assert (reservation.slots, reservation.end - reservation.start) == ({"head": 2}, 3_600)
+
+
+async def test_one_vnode_goes_offline_and_online_through_qmgr(pbs, site):
+    await site.ask(Drain("head[0]", 'fan "2", state=free'))
+    await site.ask(Undrain("head[2]"))
+    for host, reason in (("@default", "x"), ("nope", "x"), ("head", "'\""), ("head", "a\nb")):
+        with pytest.raises(Refusal):
+            await site.ask(Drain(host, reason))
+    assert [directive for _, directive in pbs.calls("qmgr")] == [
+        """set node head[0] state=offline,comment='fan "2", state=free'""",
+        "set node head[2] state-=offline",
+        "unset node head[2] comment",
+    ]
+    pbs.answer("qmgr", 159, "qmgr obj=head svr=default: Unauthorized Request \n")
+    with pytest.raises(Refusal, match="Unauthorized"):
+        await site.ask(Drain("head", "x"))
+
+
+async def test_queues_are_partitions(pbs, site):
+    pbs.edit("pbsnodes_av.json", b'"Mom":"node01",', b'"queue":"gpu",')
+    queues = await site.read(Partition)
+    gpu = queues["gpu"]
+    assert (gpu.users, gpu.groups, gpu.members) == (("user1", "user2"), ("physics",), ("node01",))
+    assert (gpu.default_limit, gpu.max_limit) == (3_600, 86_400)
+    assert {s.name: s.value for s in gpu.settings}["max_run"] == "[u:PBS_GENERIC=2],[u:user1=4]"
+    assert (queues["workq"].default, len(queues["workq"].members)) == (True, 4)
+    assert queues["slow"].stopped
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown", "admitted"),
+    [
+        (b"", b"", ("user1", "user2"), ["user1"]),
+        (
+            b"acl_group_enable = True",
+            b"acl_group_enable = False",
+            ("user1", "user2"),
+            ["user1", "user2"],
+        ),
+        (b"acl_user_enable = True", b"acl_user_enable = False", (), ["user1", "user3"]),
+        (b"user1,user2", b"-user1,+", ("!user1",), ["user3"]),
+        (b"user1,user2", b"-user1", ("!user1", "!*"), []),
+        (b"user1,user2", b"user1@elsewhere,user3@*", ("user1@elsewhere", "user3@*"), ["user3"]),
+    ],
+)
+async def test_access(pbs, site, old, new, shown, admitted):
+    pbs.edit("qstat_Qf_wide.txt", old, new)
+    site.watch(site.tables.partitions)
+    assert (await site.read(Partition))["gpu"].users == shown
+    groups = {"user1": ("physics",), "user2": ("chem",), "user3": ("bio", "physics")}
+    decisions = {user: await site.ask(Access(user, "gpu", groups[user])) for user in groups}
+    assert [user for user in groups if decisions[user]["gpu"].allowed] == admitted
+
+
+async def test_pbs_says_who_manages(pbs, site):
+    pbs.edit("qstat_Bf_wide.txt", b"mail_from = adm", b"operators = nobody@*")
+    await site.read(Resource)
+    assert (site.caller("nobody").manager, site.caller("games").manager) == (True, False)
+
+
+def test_the_commands_and_the_console_work(pbs, cluster):
+    assert ".5" in [job["name"] for job in cluster.json("--farm", "pbs", "mpq")]
+    assert "physics" in cluster.pse("--farm", "pbs", "lspart")
+    assert cluster.pse("--farm", "pbs", "qmgr", "-c", "list hook").startswith("Hook h1\n")
+    refused = cluster.run("--farm", "pbs", "cancel", "9999")
+    assert (refused.returncode, "no job 9999" in refused.stderr) == (1, True)
+    with closing(farm.locate("pbs")) as found:
+        screen = Screen(found)
+        with closing(screen.feed):
+            screen.wait("too_big").wait("node01").wait("workq").wait("nlic").wait("h1")
