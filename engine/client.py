@@ -13,6 +13,7 @@ from typing import Any, Protocol, TypeVar
 
 from engine import __version__
 from engine.model.base import Record, Refusal, Request, Row
+from engine.model.hook_mark import READ_ONLY_VARIABLE, enclosing_run
 from engine.model.session import Hello, Read, Welcome
 from engine.wire import frames, unix
 from engine.wire.frames import BrokenFrame, Frame, Unpacker
@@ -121,8 +122,9 @@ class Client:
         self._login = login
         self._ids = count(1)
         self._open: dict[int, tuple[Any, Callable[[Any], object], Callable[[Refusal], object]]] = {}
+        read_only = read_only or os.environ.get(READ_ONLY_VARIABLE) == "1"
         try:
-            self.welcome: Welcome = self.call(Hello(__version__, read_only))
+            self.welcome: Welcome = self.call(Hello(__version__, read_only, enclosing_run()))
         except Refusal:
             self.close()
             raise

@@ -47,9 +47,11 @@ class Farmd(Part):
 
 
 def install_commands(folder: Folder) -> None:
+    # With its variables cleared, a hook or a job still means this cluster and no other.
+    farm = f'[ "$PSE_FARM" ] || export PSE_FARM={shlex.quote(str(folder.root))}'
     for name, command in COMMANDS.items():
         script = folder.bin / name
-        text = f'#!/bin/sh\nexec {shlex.join(python_module(*command))} "$@"\n'
+        text = f'#!/bin/sh\n{farm}\nexec {shlex.join(python_module(*command))} "$@"\n'
         if not script.exists() or script.read_text() != text:
             script.write_text(text)
             script.chmod(0o755)

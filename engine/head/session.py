@@ -33,6 +33,7 @@ class Session:
         self._caller = caller
         self._outlet = outlet
         self._read_only: bool | None = None  # None until greeted
+        self._hook_run = ""
         self._calls: dict[int, asyncio.Task[None]] = {}
         self.held = 0  # bytes of the requests that are open
 
@@ -81,7 +82,8 @@ class Session:
             raise Refusal(f"a malformed {frame.name} request: {error}") from error
         if self._read_only is None:
             self._greet(request)
-        asking = door.ask(self._caller(bool(self._read_only)), request)
+        caller = self._hub.within_run(self._caller(bool(self._read_only)), self._hook_run)
+        asking = door.ask(caller, request)
         if isinstance(request, Watch):
             async with aclosing(await asking) as stream:
                 async for changes in stream:
@@ -100,4 +102,4 @@ class Session:
                 f"this is pse-console {request.version} but the head runs {__version__}: "
                 "install the same version on both, then restart the head"
             )
-        self._read_only = request.read_only
+        self._read_only, self._hook_run = request.read_only, request.hook_run

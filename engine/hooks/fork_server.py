@@ -6,7 +6,6 @@ that is not a run is what some run left behind, however it detached itself.
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import os
 import select
@@ -17,17 +16,11 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from engine.hooks import worker
+from engine.hooks import kernel, worker
 from engine.hooks.protocol import ALARM_SIGNAL, FORK, KILL, PACKET
 
-PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 # What hooks commonly import, each of which would take longer than the rest of a run.
 PRELOADED = ("glob", "json", "shutil", "string", "subprocess")
-
-_libc = ctypes.PyDLL(None)
-_prctl = _libc.prctl
-# `os.fork` also mends what threads leave behind, which doubles its cost. There are none here.
-_fork = _libc.fork
 
 
 class ForkServer:
@@ -39,7 +32,7 @@ class ForkServer:
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self._own = (control.fileno(), self._children, self._woken, waker)
-        _prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        kernel.adopt_orphans()
 
     def serve(self) -> None:
         """Until the daemon is gone."""
@@ -71,7 +64,7 @@ class ForkServer:
         return True
 
     def _fork(self, number: int, descriptors: list[int]) -> None:
-        pid = _fork() or self._run(*descriptors)
+        pid = kernel.fork() or self._run(*descriptors)
         if pid > 0:
             self._runs[pid] = number
         else:
@@ -89,9 +82,9 @@ class ForkServer:
                 os.close(descriptor)
             os.set_inheritable(channel, False)
             os.setsid()
-            _prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-            _die_with_parent()
-            worker.serve(socket.socket(fileno=channel), _die_with_parent)
+            kernel.adopt_orphans()
+            kernel.die_with_parent()
+            worker.serve(socket.socket(fileno=channel))
         finally:
             os._exit(0)
 
@@ -112,10 +105,6 @@ class ForkServer:
                     # At one stroke, or a hook that forks without end would keep ahead.
                     if (group := os.getpgid(pid)) != os.getpgrp():
                         os.killpg(group, signal.SIGKILL)
-
-
-def _die_with_parent() -> None:
-    _prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
 
 def main() -> None:

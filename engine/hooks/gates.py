@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -12,15 +11,13 @@ from typing import Any, TypeVar, cast
 from msgspec.structs import replace
 
 from engine.hooks import amending
-from engine.hooks.protocol import RUN_VARIABLE
 from engine.hooks.roster import Roster
-from engine.hooks.runs import Chain, Run, Runs
+from engine.hooks.runs import Chain, Runs
 from engine.hooks.transcript import refusal_text
 from engine.model.base import Caller, Refusal
 from engine.model.hook_messages import Delta, Occasion
 from engine.model.hooks import Edit
 from engine.model.job_requests import Alter, Describe, JobDetail, Move, Reserve, Submit
-from engine.model.text import decode
 from engine.nodes import spec
 from engine.runtime.hub import Hub
 
@@ -35,7 +32,6 @@ EVENTS: dict[type[Any], str] = {
 }
 HOOK_ERROR = 15136  # PBS's code
 PATIENCE_SECONDS = 1
-MARK = os.fsencode(RUN_VARIABLE)
 
 
 class Gates:
@@ -57,18 +53,11 @@ class Gates:
     async def _gate(self, caller: Caller, request: Any) -> Any:
         if any(request is screened for screened in self._screened):
             return request
-        if parent := self._parent(caller, request):
+        if parent := self._runs.active.get(caller.hook_run):
             if parent.order.occasion.host and isinstance(request, Alter):
                 return request  # a host's report on its job is no `modifyjob`, as in PBS
             return await self._screen(caller, request, parent.chain)
         return await self._in_turn(caller, partial(self._screen, caller, request, frozenset()))
-
-    def _parent(self, caller: Caller, request: object) -> Run | None:
-        """The run that makes this request, by its commit or with a command of its own."""
-        id = caller.hook_run
-        if not id and caller.manager and isinstance(request, Submit):
-            id = decode(request.environment.get(MARK, b""))
-        return self._runs.active.get(id)
 
     async def _in_turn(self, caller: Caller, screen: Callable[[], Awaitable[T]]) -> T:
         """A user's requests pass one by one, so that they keep their order and a hook that counts

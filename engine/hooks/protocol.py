@@ -17,8 +17,6 @@ PACKET = struct.Struct("qq")
 FORK, INTERRUPT, KILL = range(3)
 # It ends a run, which first prints where it was. Hooks use SIGALRM themselves.
 ALARM_SIGNAL = signal.SIGVTALRM
-# Tells the head that a submission comes from this run.
-RUN_VARIABLE = "PSE_HOOK_RUN"
 
 OUTPUT_LIMIT = 16 << 20
 LINE_LIMIT = 50_000

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from engine.hooks.gates import Gates
+from msgspec.structs import replace
+
+from engine.hooks.gates import EVENTS, Gates
 from engine.hooks.job_events import JobEvents
 from engine.hooks.roster import Roster
 from engine.hooks.runs import Run, Runs
@@ -25,6 +27,7 @@ class HookRunner(Service):
         self._timed = TimedHooks(hub, self._roster, self._runs, self.spawn)
         self._gates = Gates(hub, self._roster, self._runs)
         hub.job_hooks = JobEvents(hub, self._roster, self._runs)
+        hub.within_run = self._within_run
 
     async def start(self) -> None:
         table, history = self.hub.tables.hooks, self._runs.history
@@ -74,9 +77,20 @@ class HookRunner(Service):
     def _timing(self, hook: Hook) -> object:
         return hook.generation, bool(self._timed.events(hook))
 
+    def _within_run(self, caller: Caller, id: str) -> Caller:
+        """Only a manager's word is taken for more than giving rights up. Another user's request
+        from inside a request hook can neither skip that hook nor be let start it again."""
+        if not (run := self._runs.active.get(id)):
+            return caller
+        order = run.order
+        loops = not caller.manager and any(event in EVENTS.values() for _, event in run.chain)
+        caller = replace(caller, read_only=caller.read_only or order.dry or loops)
+        return replace(caller, hook=order.hook.name, hook_run=id) if caller.manager else caller
+
     @handles(RunHook)
     async def run_by_hand(self, caller: Caller, request: RunHook) -> RunReport:
-        return await self._timed.by_hand(request)
+        parent = self._runs.active.get(caller.hook_run)
+        return await self._timed.by_hand(request, parent.chain if parent else frozenset())
 
     @handles(HookHistory)
     async def history(self, caller: Caller, request: HookHistory) -> list[HookRun]:

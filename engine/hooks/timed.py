@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.hooks import fail_actions
 from engine.hooks.roster import Roster
-from engine.hooks.runs import Runs
+from engine.hooks.runs import Chain, Runs
 from engine.model.base import Refusal
 from engine.model.hook_messages import Occasion
 from engine.model.hooks import Hook, RunHook, RunReport
@@ -63,7 +63,7 @@ class TimedHooks:
             if report.run.outcome != "accepted":
                 break
 
-    async def by_hand(self, request: RunHook) -> RunReport:
+    async def by_hand(self, request: RunHook, chain: Chain) -> RunReport:
         """Also a disabled hook, so that it can be tried before it is trusted."""
         hook = self._find(request.name)
         if not hook.imported:
@@ -75,12 +75,13 @@ class TimedHooks:
                 f"hook {hook.name} has none of the events that can be run "
                 f"{'on a host' if request.host else 'by hand'}: {', '.join(wanted)}"
             )
+        if (hook.name, event) in chain:
+            raise Refusal(f"hook {hook.name} cannot be run from inside a run of its own")
         places = [host for host in self._places(event) if request.host in ("", host)]
         if not places:
             raise Refusal(f"there is no link to {request.host or 'any host'}")
-        reports: list[RunReport] = await asyncio.gather(
-            *(self._spawn(self._run(hook.name, Occasion(event, h), request.dry)) for h in places)
-        )
+        runs = (self._run(hook.name, Occasion(event, h), request.dry, chain) for h in places)
+        reports: list[RunReport] = await asyncio.gather(*map(self._spawn, runs))
         return min(reports, key=lambda report: WORST_FIRST.index(report.run.outcome))
 
     def _find(self, name: str) -> Hook:
@@ -122,9 +123,11 @@ class TimedHooks:
                     DEBUG3, "Hook", name, f"will run on {time.ctime(hook.next_run)}"
                 )
 
-    async def _run(self, name: str, occasion: Occasion, dry: bool = False) -> RunReport:
+    async def _run(
+        self, name: str, occasion: Occasion, dry: bool = False, chain: Chain = frozenset()
+    ) -> RunReport:
         async with self._turns[name, occasion.host]:
             hook = self._find(name)
-            result = await self._runs.run(hook, occasion, dry=dry)
+            result = await self._runs.run(hook, occasion, chain=chain, dry=dry)
         await fail_actions.take(self._hub, hook, result)
         return result.report

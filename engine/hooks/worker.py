@@ -13,16 +13,16 @@ import socket
 import sys
 import threading
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from types import CodeType
 from typing import Any
 
-from engine.hooks import pbs
+from engine.hooks import kernel, pbs
 from engine.hooks.pbs.session import session
-from engine.hooks.protocol import ALARM_SIGNAL, MESSAGE_CHARACTERS, RUN_VARIABLE, Brief
+from engine.hooks.protocol import ALARM_SIGNAL, MESSAGE_CHARACTERS, Brief
 from engine.model.folder import Folder
+from engine.model.hook_mark import READ_ONLY_VARIABLE, process_name
 from engine.model.hook_messages import Ending, Line, Look, Occasion, Order, Sight
 from engine.model.hooks import Hook, HookSource
 from engine.model.job_requests import Submit
@@ -86,7 +86,7 @@ def prepare(machine: str) -> None:
         _rehearse()
 
 
-def serve(connection: socket.socket, tie_to_parent: Callable[[], None]) -> None:
+def serve(connection: socket.socket) -> None:
     channel = Channel(connection)
     session.look, session.say = channel.look, channel.say
     if not select.select([connection], [], [], IDLE_SECONDS)[0]:
@@ -94,10 +94,11 @@ def serve(connection: socket.socket, tie_to_parent: Callable[[], None]) -> None:
     brief: Brief = channel.receive(Brief)
     try:
         code = marshal.loads(brief.code) if brief.code else _compiled(brief.order, channel)
+        kernel.rename(process_name(brief.order.run))
         _move_in(brief.order)
         if brief.order.hook.user == "pbsuser" and brief.order.occasion.job:
             _become(brief.order.occasion.job.user)
-            tie_to_parent()  # a change of user undoes it
+            kernel.die_with_parent()  # a change of user undoes it
         ending = _execute(code)
     except BaseException as error:
         ending = _failure(error)
@@ -134,9 +135,8 @@ def _file_name(order: Order) -> str:
 def _move_in(order: Order) -> None:
     session.order = order
     pbs.pbs_conf["PBS_SERVER"] = order.server
-    os.environ[RUN_VARIABLE] = order.run
     if order.dry:
-        os.environ["PSE_READ_ONLY"] = "1"
+        os.environ[READ_ONLY_VARIABLE] = "1"
     if order.source.config:
         # A file without a name cannot be left behind.
         with open(os.memfd_create("hook.CF"), "wb", closefd=False) as config:

@@ -88,6 +88,6 @@ class Caller(Record, frozen=True):
     groups: tuple[str, ...] = ()
     manager: bool = False
     read_only: bool = False
-    hook: str = ""  # set, with `hook_run`, while a hook commits
+    hook: str = ""  # set, with `hook_run`, for a hook's commit and its commands
     hook_run: str = ""
     agent: str = ""  # the host whose agent vouches for this caller, from inside a job there

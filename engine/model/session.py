@@ -17,10 +17,11 @@ class Welcome(Record, frozen=True):
 
 
 class Hello(Request[Welcome], frozen=True):
-    """Opens every connection. Its shape never changes, so unlike versions can say so."""
+    """Opens every connection. It only ever gains fields, so unlike versions can say so."""
 
     version: str
     read_only: bool = False
+    hook_run: str = ""  # the run that started this client, by the client's own word
 
 
 def row_type(table: str) -> type[Row]:

@@ -40,6 +40,8 @@ class Hub:
         self.extra_managers: tuple[str, ...] = ()
         # Given a caller and our own answer: a site's scheduler may know better who manages it.
         self.may_manage: Callable[[Caller, bool], bool] = lambda caller, manager: manager
+        # Given a caller and the hook run that it says it is part of: the caller to act as.
+        self.within_run: Callable[[Caller, str], Caller] = lambda caller, run: caller
 
     def is_here(self, host: str) -> bool:
         """Whether a host's agent is in this process. Local hosts do not move to a standby."""

@@ -41,12 +41,15 @@ class Lab:
     async def stop(self):
         await self._running.aclose()
 
-    async def ask(self, request, user=None):
+    def caller(self, user):
         caller = self.hub.caller
         if user:
             uid = 5000 + int(user[-1])
             caller = replace(caller, user=user, uid=uid, gid=uid, groups=(), manager=False)
-        return await self.hub.door.ask(caller, request)
+        return caller
+
+    async def ask(self, request, user=None):
+        return await self.hub.door.ask(self.caller(user), request)
 
     async def hook(self, script, name="h1", event="periodic", **attributes):
         """The script has `e` and `s`, the event and the server."""

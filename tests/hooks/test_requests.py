@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from engine.model.base import Refusal
-from engine.model.hooks import RunHook
 from engine.model.job_requests import Alter, Move, Reserve
 from engine.model.manage import ManageHook
 
@@ -87,7 +86,8 @@ async def test_a_run_that_hangs_holds_up_nobody_else_and_binds_no_more_once_dele
 async def test_a_hook_does_not_meet_its_own_submissions_but_others_do(lab):
     script = """
         import subprocess
-        subprocess.run(['qsub', '-h', '-N', 'by-qsub'], input=b'true', check=True)
+        qsub = pbs.pbs_conf['PBS_EXEC'] + '/bin/qsub'
+        subprocess.run([qsub, '-h', '-N', 'by-qsub'], input=b'true', env={}, check=True)
         j = pbs.job()
         j.executable, j.Job_Name, j.Hold_Types = 'true', 'by-commit', 'u'
         s.submit(j)
@@ -107,16 +107,40 @@ async def test_a_user_cannot_pass_for_a_running_hook(lab):
     await lab.hook(script, event="queuejob")
     running = asyncio.create_task(lab.submit())
     await lab.logs(";in")
-    assert await refusal(lab.submit(user="user1", environment={b"PSE_HOOK_RUN": b"1"})) == "no"
+    claimant = lab.hub.within_run(lab.caller("user1"), "1")
+    assert (claimant.hook_run, claimant.read_only) == ("", True)
+    assert await refusal(lab.submit(user="user1")) == "no"
     release()
     await refusal(running)
 
 
-@pytest.mark.xfail(strict=True, reason="commands do not heed PSE_READ_ONLY yet")
-async def test_a_dry_run_submits_nothing_even_with_qsub(lab):
-    await lab.hook("os.system('echo true | qsub')")
-    report = await lab.ask(RunHook("h1", dry=True))
-    assert (lab.tables.jobs.rows, "qsub" in report.output) == ({}, True)
+async def test_a_dry_run_changes_nothing_even_with_commands(lab):
+    script = """
+        os.system('echo true | qsub')
+        os.system('env -i $(command -v qmgr) -c "set node n1 state=offline"')
+        os.system('qmgr -c "list node n1 state"')
+    """
+    report = await lab.run(script, dry=True)
+    assert (lab.tables.jobs.rows, lab.tables.hosts.rows["n1"].drained) == ({}, False)
+    assert (report.output.count("read-only"), "Node n1" in report.output) == (2, True)
+
+
+async def test_a_hooks_command_is_the_hooks_doing(lab):
+    report = await lab.commit("""os.system('qmgr -c "set node n1 comment=x"')""")
+    [event] = [event for event in lab.tables.events.rows.values() if event.hook_run]
+    assert (event.user, event.hook_run) == ("hook h1", report.run.id)
+
+
+async def test_a_hook_cannot_start_itself_with_a_command(lab):
+    report = await lab.commit("os.system('pse hook-run h1')")
+    assert "inside a run of its own" in report.output
+    await lab.manage("create", "queue", "slow", {"queue_type": "e", "enabled": "t"})
+    await lab.submit(hold=True)
+    await lab.submit(hold=True)
+    await lab.hook("os.system('pse move slow 2')", name="h2", event="movejob")
+    await lab.ask(Move(("1",), "slow"))
+    [report] = await lab.runs(1, "h2")
+    assert [job.partition for job in lab.tables.jobs.rows.values()] == ["slow"] * 2, report.output
 
 
 async def test_modifyjob_sees_both_jobs_and_judges_each_apart(lab):
