@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NoReturn
 
 from engine import __version__
+from engine.client import Client, Disconnected
 from engine.farm import Farm, locate
 from engine.model.base import Refusal
 from engine.qmgr.language.session import Options, Session
@@ -42,30 +43,36 @@ def main(argv: list[str], farm: str | None) -> int:
     given = dict(pairs)
     if "--help" in given:
         return _help()
+    if "--version" in given:
+        print(f"pbs_version = {__version__} (pse-console)")
+        return 0
     with closing(locate(given.get("--farm", farm))) as found:
-        if _is_pbs(found):
+        if not (client := _client(found)):
             _become_sites_qmgr(found, _without_farm(argv))
-        if "--version" in given:
-            print(f"pbs_version = {__version__} (pse-console)")
-            return 0
-        with found.connect() as client:
-            if client.welcome.scheduler == "pbs":
-                raise Refusal("that cluster runs PBS: log in there, and use its own qmgr")
+        with client:
             switches = ("-a" in given, "-e" in given, "-n" in given, "-z" in given)
             return Session(client, Options(given.get("-c"), tuple(servers), *switches)).run()
 
 
-def _is_pbs(farm: Farm) -> bool:
-    """Of this machine. PBS's qmgr needs none of our daemons, so they are not asked."""
-    if farm.folder is None:
-        return farm.scheduler == "pbs"
-    with suppress(OSError):
-        if b"pbs" in farm.folder.site.read_bytes().lower():  # spares other clusters loading YAML
-            from engine import config
+def _client(farm: Farm) -> Client | None:
+    """None where this machine runs PBS, whose qmgr needs none of our daemons."""
+    if farm.scheduler == "pbs":
+        return None
+    try:
+        client = farm.connect()
+    except Disconnected:
+        from engine import config
 
-            with suppress(config.BrokenConfig):
-                return config.load(farm.folder).site.scheduler == "pbs"
-    return False
+        with suppress(config.BrokenConfig):
+            if farm.folder and config.load(farm.folder).site.scheduler == "pbs":
+                return None
+        raise
+    if client.welcome.scheduler != "pbs":
+        return client
+    client.close()
+    if not farm.folder:
+        raise Refusal("that cluster runs PBS: log in there, and use its own qmgr")
+    return None
 
 
 def _without_farm(argv: list[str]) -> list[str]:

@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 NO_JOB = Submit((), b"", {})
 WALLTIME, PMEM = f"{RESOURCE}walltime", f"{RESOURCE}pmem"
+_, SELECT, NCPUS, PLACE = SHAPE
 USED = "resources_used."
 RESERVED = ("reserve_start", "reserve_end", "reserve_duration", "Reserve_Name", "Authorized_Users")
 PAST = {"create": "created", "submit": "submitted", "delete": "deleted", "rerun": "requeued"}
@@ -78,6 +79,10 @@ def submit_with(submit: Submit, delta: Delta) -> Submit:
     if PMEM in changes:
         size = changes.pop(PMEM)
         submit = replace(submit, pmem=parse_size(size) if size else None)
+    if changes.get(SELECT) and PLACE in submit.attributes:
+        changes.setdefault(PLACE, submit.attributes[PLACE])
+    if NCPUS in changes and not changes[NCPUS]:
+        del changes[NCPUS]  # it only follows from the request, which is not to be lost with it
     if delta.environment:
         merged = (submit.environment | delta.environment).items()
         submit = replace(submit, environment={k: v for k, v in merged if v is not None})

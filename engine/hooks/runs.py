@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from engine.hooks.committing import Committer
 from engine.hooks.history import History
 from engine.hooks.reading import Reader, RunningJobs
@@ -102,8 +104,10 @@ class Runs:
             outcome, message = "error", f"it was {withdrawn} while it ran, so nothing was committed"
         elif outcome == "accepted":
             edits = await self._commit(order, ending.deltas, subject)
+        elif outcome == "rejected" and order.occasion.host and not withdrawn:
+            edits = await self._commit(order, _offlining(ending.deltas), None)
         failed = [edit for edit in edits if edit.error]
-        if failed:
+        if failed and outcome == "accepted":
             message = f"{len(failed)} of {len(edits)} changes failed: {failed[0].error}"
         row = HookRun(
             *(order.run, order.hook.name, started, seconds, outcome, message),
@@ -141,3 +145,14 @@ class Runs:
             if rest:
                 edits += await committer.commit(rest)
         return edits
+
+
+def _offlining(deltas: tuple[Delta, ...]) -> tuple[Delta, ...]:
+    """What outlasts a rejection on a host: health checks offline their vnode and then reject."""
+    return tuple(
+        replace(
+            delta, new={key: delta.new[key] for key in ("state", "comment") if key in delta.new}
+        )
+        for delta in deltas
+        if (delta.verb, delta.kind, delta.new.get("state")) == ("set", "node", "offline")
+    )

@@ -165,8 +165,7 @@ def _execute(code: CodeType) -> Ending:
     gc.collect(1)
     deltas = pbs.event()._deltas()
     if session.verdict == "rejected":
-        fates = tuple(delta for delta in deltas if delta.verb in ("delete", "rerun"))
-        return Ending("rejected", session.message[:MESSAGE_CHARACTERS], fates)
+        return Ending("rejected", session.message[:MESSAGE_CHARACTERS], deltas)
     return Ending("accepted", deltas=deltas)
 
 

@@ -102,6 +102,37 @@ async def test_fail_action_drains_the_host_and_a_clean_start_brings_it_back(lab)
     assert lab.tables.hosts.rows["n2"].drained
 
 
+async def test_of_a_rejected_run_on_a_host_only_going_offline_counts(lab):
+    script = """
+        v = e.vnode_list[here := pbs.get_local_nodename()]
+        v.comment, v.resources_available['ncpus'] = 'bad disk', 9
+        if here == 'n1':
+            v.state = pbs.ND_OFFLINE
+            pbs.reboot()
+        e.reject('unwell')
+    """
+    await lab.hook(script, event="exechost_periodic")
+    before = await lab.attributes("node", "n2")
+    report = await lab.ask(RunHook("h1"))
+    assert (report.run.outcome, report.run.message) == ("rejected", "unwell")
+    assert "not carried out" in report.messages[0]
+    first = lab.tables.hosts.rows["n1"]
+    assert (first.drained, first.reason, first.slots == 9) == (True, "bad disk", False)
+    assert await lab.attributes("node", "n2") == before
+
+
+async def test_runjob_sees_the_host_as_it_is_before_the_job(lab):
+    script = """
+        v = s.vnode('n1')
+        print(e.job.exec_vnode, v.resources_assigned['ncpus'], v.jobs, v.state)
+    """
+    await lab.hook(script, event="runjob")
+    slots = lab.tables.hosts.rows["n1"].slots
+    await lab.submit(nodes=f"n1:ppn={slots}", attributes={"Resource_List.mem": "1mb"})
+    [report] = await lab.runs(1)
+    assert report.output == f"(n1:ncpus={slots}:mem=1mb) 0 None 0\n"
+
+
 async def test_a_hosts_hook_changes_only_its_host_and_its_jobs(lab):
     ids = [await lab.submit("sleep 600", nodes=host) for host in ("n1", "n2")]
     await eventually(lambda: all(lab.tables.jobs.rows[id].pid for id in ids))

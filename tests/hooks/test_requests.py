@@ -62,6 +62,22 @@ async def test_hooks_amend_a_job_in_order_and_it_stays_the_submitters(lab):
     assert [edit.attribute for edit in report.edits if edit.error] == ["Mail_Points"]
 
 
+async def test_a_hook_sees_select_or_nodes_and_loses_no_part_of_the_request(lab):
+    script = """
+        asked = e.job.Resource_List
+        print(asked['select'], asked['nodes'])
+        asked['ncpus'] = None
+        if str(e.job.Job_Name) == 'grow':
+            asked['select'] = pbs.select(f"{asked['select']}+ncpus=1")
+    """
+    await lab.hook(script, event="queuejob")
+    packed = {"Resource_List.select": "1:ncpus=1", "Resource_List.place": "pack"}
+    grown = await lab.submit(name="grow", nodes="1", attributes=packed, hold=True)
+    forged = await lab.submit(nodes="2", attributes=packed, hold=True)
+    assert [report.output for report in await lab.runs(2)] == ["1:ncpus=1 None\n", "None 2\n"]
+    assert [(await lab.submission(id)).nodes for id in (grown, forged)] == ["1:ppn=2", "2"]
+
+
 async def test_a_quota_cannot_be_raced(lab):
     script = "if len(list(s.jobs(username=e.requestor))) >= 3: e.reject('quota')"
     await lab.hook(script, event="queuejob")

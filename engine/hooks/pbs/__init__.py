@@ -52,6 +52,11 @@ def _message(message: object) -> str:
     return _decode(_fsencode(message))
 
 
+def reboot(command: str = "") -> None:
+    """The hook goes on, so that the rest of a health check takes effect."""
+    logmsg(EVENT_ERROR, "pbs.reboot() is not carried out on this cluster: reboot the host by hand")
+
+
 def get_pbs_conf() -> dict[str, str]:
     return pbs_conf
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 
 from engine.hooks.pbs import constants as c
+from engine.model.base import Refusal
 from engine.model.hook_messages import Attributes
 from engine.model.job_requests import Submit
 from engine.model.jobs import Job
-from engine.nodes import pbs_request
+from engine.nodes import chunks, pbs_request, spec
+from engine.nodes.pbs_request import RESOURCE, SHAPE
 from engine.qmgr.values import written
 
+NODES, SELECT, _, PLACE = SHAPE
 STATES = {
     "queued": (c.JOB_STATE_QUEUED, c.JOB_SUBSTATE_QUEUED),
     "held": (c.JOB_STATE_HELD, c.JOB_SUBSTATE_HELD),
@@ -57,17 +60,31 @@ def of_row(job: Job, server: str, now: float) -> dict[str, object]:
 
 def of_submit(submit: Submit) -> Attributes:
     found = pbs_request.attributes(submit)
+    if SELECT in found:
+        # One of the two was asked for, and sites refuse the other. `nodes` is what is granted.
+        del found[NODES if _selects(found) else SELECT]
     if submit.pmem:
         found["Resource_List.pmem"] = f"{math.ceil(submit.pmem / 1024)}kb"
     return {"Priority": "0", "Rerunable": "True", **found}
 
 
-def of_placement(slots: dict[str, int]) -> Attributes:
+def _selects(found: Attributes) -> bool:
+    try:
+        parts = chunks.parse(found[SELECT], found.get(PLACE, "")).parts
+    except Refusal:
+        return False
+    return spec.unparse(parts) == found.get(NODES)
+
+
+def of_placement(slots: dict[str, int], asked: Attributes) -> Attributes:
     if not slots:
         return {}
+    # GPUs are asked for each host, and memory for the whole job.
+    names = ("mem", "ngpus") if len(slots) == 1 else ("ngpus",)
+    more = "".join(f":{n}={asked[RESOURCE + n]}" for n in names if RESOURCE + n in asked)
     return {
         "exec_host": "+".join(f"{h}/0" + (f"*{n}" if n > 1 else "") for h, n in slots.items()),
-        "exec_vnode": "+".join(f"({host}:ncpus={n})" for host, n in slots.items()),
+        "exec_vnode": "+".join(f"({host}:ncpus={n}{more})" for host, n in slots.items()),
     }
 
 

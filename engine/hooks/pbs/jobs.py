@@ -201,7 +201,7 @@ class _job(PbsObject):
     def _stored(self) -> Attributes:
         found = job_facts.of_submit(self._submit) if self._submit else {}
         if self._row:
-            found |= job_facts.of_placement(self._slots)
+            found |= job_facts.of_placement(self._slots, found)
             if self._row.reason:
                 found.setdefault("comment", self._row.reason)
         return found | {key: str(v) for key, v in self._at_hand.items() if v is not None}

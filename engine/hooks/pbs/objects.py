@@ -10,7 +10,15 @@ from msgspec.structs import replace
 from engine.hooks.pbs import constants, quantities, texts
 from engine.hooks.pbs.attributes import Attribute, PbsObject, Resources
 from engine.hooks.pbs.errors import BadAttributeValueError
-from engine.hooks.pbs.jobs import _job, exec_vnode, find_job, list_jobs, pbs_iter, running_jobs
+from engine.hooks.pbs.jobs import (
+    _job,
+    exec_vnode,
+    find_job,
+    known_job,
+    list_jobs,
+    pbs_iter,
+    running_jobs,
+)
 from engine.hooks.pbs.quantities import duration, pbs_bool, pbs_int, pbs_str, vnode_state
 from engine.hooks.pbs.session import Verb, session
 from engine.model.hook_messages import Delta
@@ -32,6 +40,12 @@ class NamedObject(PbsObject):
             self._name = typed(str(name))
         else:
             self._write("name", name)
+
+
+def _starting() -> _job | None:
+    """`runjob`'s job has its slots already, but hooks expect a host as it is without them."""
+    occasion = session.order.occasion
+    return known_job(occasion.job) if occasion.job and occasion.event == "runjob" else None
 
 
 class _vnode(NamedObject):
@@ -56,7 +70,8 @@ class _vnode(NamedObject):
     @property
     def jobs(self) -> pbs_str | None:
         """A job's id for each slot that it has here."""
-        ids = [job.id for job in running_jobs(self._name) for _ in range(job._slots[self._name])]
+        jobs = [job for job in running_jobs(self._name) if job is not _starting()]
+        ids = [job.id for job in jobs for _ in range(job._slots[self._name])]
         return pbs_str(", ".join(f"{id}/{slot}" for slot, id in enumerate(ids))) or None
 
     def extract_state_strs(self) -> list[str]:
@@ -66,6 +81,15 @@ class _vnode(NamedObject):
     def extract_state_ints(self) -> list[int]:
         bits = vnode_state.words.values()
         return [bit for bit in bits if bit & (self.state or 0)] or [constants.ND_FREE]
+
+    def _before(self, key: str) -> str | None:
+        text = super()._before(key)
+        if text and (job := _starting()) and (own := job._slots.get(self._name)):
+            if key == "resources_assigned.ncpus":
+                return str(max(0, int(text) - own))
+            if key == "state":
+                return text.replace("job-busy", "free")
+        return text
 
     def _write(self, key: str, value: object) -> None:
         if isinstance(value, vnode_state):
