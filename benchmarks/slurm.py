@@ -83,7 +83,7 @@ def measure(command: Sequence[str], calls: Path, idle_seconds: float = IDLE_SECO
         terminal.wait(5)
         calls.write_text("")
         figures = measure_idle(terminal, idle_seconds)
-        figures["calls"] = 60 * len(calls.read_text()) / figures["seconds"]
+        figures["calls"] = 60 * len(calls.read_text().splitlines()) / figures["seconds"]
         figures |= measure_keys(
             terminal, parse_args(f"--ready . --key-seconds {KEY_SECONDS} _".split())
         )

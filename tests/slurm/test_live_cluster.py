@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -58,12 +59,22 @@ async def test_drain_and_undrain(slurm, site):
 
 async def test_access_is_what_slurm_does(slurm, site):
     assert (await site.read(Partition))["debug"].users == ("!account=banned",)
+    tried = []
     for user in ("games", "nobody"):
         for name, decision in (await site.ask(Access(user))).items():
+            words = ["sbatch", "--parsable", "-p", name, "-t", "1", "--wrap", "true"]
             if name != "parked":
-                tried = ["sbatch", "-p", name, "-t", "1", "--test-only", "--wrap", "true"]
-                answer = slurm.run("sh", "-c", '"$@" 2>&1', "sh", *tried, user=user, check=False)
-                assert decision.allowed == ("to start at" in answer), (user, name, answer)
+                tried.append((slurm.run(*words, user=user, check=False), decision))
+
+    def fate(id):
+        said = (
+            slurm.run("squeue", "-h", "-t", "all", "-j", id, "-o", "%T %r") if id else "can't use"
+        )
+        return "ran" if "COMPLETED" in said else "barred" if "can't use" in said else None
+
+    for id, decision in tried:
+        assert until(partial(fate, id)) == ("ran" if decision.allowed else "barred"), decision
+    assert [decision.allowed for _, decision in tried].count(False) == 3
 
 
 async def test_a_dead_controller_is_an_outage_and_keeps_the_rows(slurm, site):

@@ -9,6 +9,7 @@ from engine.model.job_requests import JobHistory, ReadLog, Wait
 from engine.model.jobs import Job
 from engine.schedulers.site import commands
 from engine.schedulers.site.polling import Poller
+from engine.schedulers.slurm.jobs import DETAILED, LISTED
 from tests.slurm.site import site_head, stand_in
 from tests.slurm.test_recordings import RECORDINGS
 from tests.support.clock import ManualClock
@@ -154,3 +155,32 @@ async def test_an_ended_job_and_its_log_outlast_slurms_memory(replayed, tmp_path
         assert (chunk.data, chunk.ended) == (b"it went wrong", True)
         with pytest.raises(Refusal, match=r"slurm-4\.out, is not on this machine"):
             await site.ask(ReadLog("4"))
+
+
+async def test_history_and_old_logs_come_from_sacct_where_it_works(replayed, tmp_path):
+    (tmp_path / "o-3.txt").write_text("named")
+    replayed.queue.write_bytes(b"")
+    sacct = f"""
+        case "$*" in *StdOut*) echo 'sacct: error: Invalid field requested' >&2; exit 1;; esac
+        for word; do case $word in --delimiter=*) between=${{word#*=}};; esac; done
+        sed "s|<SEPARATE|$between|g; s|/work|{tmp_path}|" {RECORDINGS}/sacct.txt"""
+    replayed.answer(sacct=sacct)
+    async with site_head("slurm") as site:
+        assert [job.id for job in await site.ask(JobHistory())] == ["1", "2_1", "2_2", "3", "5"]
+        assert (await site.ask(ReadLog("3"))).data == b"named"
+
+
+async def test_waiting_remembers_tasks_that_slurm_has_forgotten(replayed):
+    failed = next(line for line in replayed.queue.read_bytes().split(b"\n") if line[:2] == b"3<")
+    # A lookup asks for more fields than the listing does.
+    more = b"<BETWEEN" * (len(DETAILED) - len(LISTED)) + b"<END\n"
+
+    def task(index, state):
+        return b"7_%d%s" % (index, failed[1:].replace(b"FAILED", state).replace(b"<END", more))
+
+    replayed.queue.write_bytes(task(1, b"FAILED") + task(2, b"RUNNING"))
+    later = replayed.queue.with_name("later")
+    later.write_bytes(task(2, b"COMPLETED"))
+    replayed.answer(squeue=f"{replayed.replay}cp {later} {replayed.queue}")
+    async with site_head("slurm") as site:
+        assert [job.state for job in await site.ask(Wait(("7",)))] == ["failed", "done"]

@@ -1,4 +1,4 @@
-"""What Slurm 22.05 printed, and the forms that other sites and versions give. No Slurm is needed."""
+"""What Slurm 22.05 printed, and the forms that other sites and versions give."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from engine.model.text import decode
 from engine.schedulers.site.commands import Done
-from engine.schedulers.slurm import commands, jobs, nodes, partitions, rows, values
+from engine.schedulers.slurm import accounting, commands, jobs, nodes, partitions, rows, values
 from engine.schedulers.slurm.steering import read_errors
 from engine.schedulers.slurm.values import JobId
 from tests.slurm.sandbox import AWKWARD_NAMES
@@ -180,3 +180,15 @@ slurm_suspend error: No error
         "66_[30-40]": "Invalid job id specified",
         "23": "Access/permission denied",
     }
+
+
+def test_accounts():
+    listing = (RECORDINGS / "sacct.txt").read_bytes()
+    listing = listing.replace(b"--wrap kill", b"--wrap cc -o program; kill")
+    found = {row.job.id: row for row in accounting.parse(listing, b"<SEPARATE", "SubmitLine")}
+    first = found["1"].job
+    assert (len(found), first.name, first.state, first.exit_code) == (9, "a|b\nc?", "failed", 3)
+    assert (found["7"].job.state, found["7"].job.limit) == ("queued", None)
+    outputs = [found[id].output for id in ("3", "5", "2_1", "2_2")]
+    names = [b"o-3.txt", b"slurm-5.out", b"slurm-2_1.out", b"slurm-2_2.out"]
+    assert outputs == [b"/work/" + name for name in names]

@@ -25,13 +25,16 @@ from engine.schedulers.pbs.server import Server
 from engine.schedulers.site.polling import Poller
 
 RUNS_SHOWN, RECENT = 1_000, 10
+LIST_PAUSE = 60.0
 DEBUG3 = 0x400
 SETTABLE = ("enabled", "freq", "alarm", "order", "debug")
 ROOT_ONLY = "PBS shows its hooks only to root on the server's own host"
 
 
 class Hooks(Poller):
-    busy_pause = quiet_pause = 30.0
+    """The log is read often, as that costs the server nothing; qmgr is asked seldom."""
+
+    busy_pause = quiet_pause = 2.0
     essential = False
 
     def __init__(self, commands: PbsCommands, server: Server) -> None:
@@ -41,30 +44,37 @@ class Hooks(Poller):
         home = commands.configuration.get("PBS_HOME", "/var/spool/pbs")
         self._log = LogFiles(Path(home, "server_logs"))
         self._refusal = self._unreadable = ""
+        self._listed: dict[str, Attributes] = {}
+        self._list_again = float("-inf")
         tables.hooks.visible = tables.hook_runs.visible = self._check_rights
         tables.hook_runs.refresh = self.refresh
 
     async def poll(self) -> bool:
-        done = await self.commands.run(["qmgr", "-c", "list hook"])
-        self._refusal = f"{ROOT_ONLY} ({done.complaint})" if done.status else ""
-        if self._refusal:
-            return False
+        before = self._log.lines, self._log.changes
         try:
             await self._log.catch_up()
             self._unreadable = ""
         except OSError as error:
             self._unreadable = f"cannot read its runs in {self._log.folder}: {error.strerror}"
-        self._publish(parse_listing(done.out, "Hook "))
-        return False
+        now = self.hub.clock.monotonic()
+        if now >= self._list_again or self._log.changes != before[1] or not self.watched:
+            done = await self.commands.run(["qmgr", "-c", "list hook"])
+            self._list_again = now + LIST_PAUSE
+            self._refusal = f"{ROOT_ONLY} ({done.complaint})" if done.status else ""
+            self._listed = parse_listing(done.out, "Hook ")
+        elif self._log.lines == before[0]:
+            return False
+        self._publish()
+        return True
 
-    def _publish(self, listed: dict[str, Attributes]) -> None:
+    def _publish(self) -> None:
         runs = self._runs()
         self.hub.tables.hook_runs.replace_all(runs[-RUNS_SHOWN:])
         by_hook: dict[str, list[HookRun]] = {}
         for run in runs:
             by_hook.setdefault(run.hook, []).append(run)
         self.hub.tables.hooks.replace_all(
-            self._hook(name, values, by_hook.get(name, [])) for name, values in listed.items()
+            self._hook(name, values, by_hook.get(name, [])) for name, values in self._listed.items()
         )
 
     def _hook(self, name: str, values: Attributes, runs: list[HookRun]) -> Hook:
@@ -137,6 +147,7 @@ class Hooks(Poller):
         settings = ",".join(f"{c.attribute}{c.operator}{_word(c.value)}" for c in changes)
         directive = f"set hook {_word(request.name)} {settings}"
         await self.commands.output(["qmgr", "-c", directive], caller)
+        self._list_again = float("-inf")
         self.hurry()
 
 

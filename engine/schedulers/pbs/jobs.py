@@ -14,7 +14,7 @@ from engine.model.partitions import Partition
 from engine.schedulers.pbs import rows, steering
 from engine.schedulers.pbs.commands import PbsCommands
 from engine.schedulers.site.job_desk import unknown
-from engine.schedulers.site.jobs import ENDED_KEPT, Found
+from engine.schedulers.site.jobs import ENDED_KEPT, Found, without_parents
 
 QSTAT = ("qstat", "-f", "-w")
 IDS_IN_A_CALL = 500
@@ -72,9 +72,7 @@ class PbsJobs:
 
     async def history(self, caller: Caller) -> list[Job]:
         listed = await self._qstat(caller, ["-t"]) if self._keeps_history else []
-        jobs = list(map(self.parse, listed))
-        arrays = {job.array for job in jobs if job.array != job.id}
-        return [job for job in jobs if job.id not in arrays]
+        return without_parents(list(map(self.parse, listed)))
 
     async def tasks(self, caller: Caller, id: str) -> list[Job]:
         found = (await self.find(caller, [id])).get(id)

@@ -19,6 +19,7 @@ class LogFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.runs = HookLog()
+        self.lines = self.changes = 0  # counts of those about hooks, and about changes to one
         self._read: dict[str, int] = {}  # by day: the offset after the last whole line
 
     async def catch_up(self) -> None:
@@ -36,10 +37,14 @@ class LogFiles:
         with path.open("rb") as file:
             offset = file.seek(self._read[path.name])
             while (lines := file.readlines(CHUNK)) and lines[0].endswith(b"\n"):
-                for line in lines:
-                    if line.endswith(b"\n"):
-                        if RELEVANT.search(line):
-                            self.runs.take(decode(line).rstrip("\r\n"), f"{path.name}-{offset}")
-                        offset += len(line)
+                for line in lines if lines[-1].endswith(b"\n") else lines[:-1]:
+                    if RELEVANT.search(line):
+                        self._take(line, f"{path.name}-{offset}")
+                    offset += len(line)
                 self._read[path.name] = file.seek(offset)
                 await asyncio.sleep(0)
+
+    def _take(self, line: bytes, place: str) -> None:
+        self.lines += 1
+        self.changes += b" at request of " in line
+        self.runs.take(decode(line).rstrip("\r\n"), place)

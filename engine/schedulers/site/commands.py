@@ -149,7 +149,7 @@ class Commands:
             )
         except (OSError, ValueError) as error:
             raise Refusal(f"cannot run {program}: {error}") from error
-        child = _Child(self, program, process)
+        child = _Child(self, program, process, polls=caller is None)
         try:
             yield child
         finally:
@@ -157,10 +157,13 @@ class Commands:
 
 
 class _Child:
-    def __init__(self, commands: Commands, program: str, process: asyncio.subprocess.Process):
+    def __init__(
+        self, commands: Commands, program: str, process: asyncio.subprocess.Process, polls: bool
+    ) -> None:
         assert process.stdout and process.stderr
         self.program = program
         self._commands = commands
+        self._polls = polls  # if it hangs, the tables grow old
         self._process = process
         self._stdout = process.stdout
         self._stderr = asyncio.create_task(process.stderr.read())
@@ -205,12 +208,12 @@ class _Child:
             await self._silence(DOUBT)
             await commands.probe()
             await self._silence(SLOW)
-            commands.report(self, f"{commands.scheduler} is not answering: {self.program} hangs")
+            if self._polls:
+                commands.report(
+                    self, f"{commands.scheduler} is not answering: {self.program} hangs"
+                )
             await self._silence(TIMEOUT)
-            raise Outage(
-                f"{commands.scheduler} is not answering: "
-                f"{self.program} timed out after {TIMEOUT:g} s"
-            )
+            raise Outage(f"{self.program} timed out: no answer for {TIMEOUT:g} s")
         except Outage as failure:
             self._failure = failure
             self._kill()

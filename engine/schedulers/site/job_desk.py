@@ -22,7 +22,7 @@ from engine.model.jobs import ENDED, RUNNING, WAITING, Job
 from engine.runtime.hub import Service
 from engine.runtime.service import handles
 from engine.schedulers.site.commands import Outage
-from engine.schedulers.site.jobs import Found, Queue
+from engine.schedulers.site.jobs import Found, Queue, without_parents
 from engine.schedulers.site.logs import read_log
 
 # Seconds for which an answer is used again: while the table shows no change, and for a log.
@@ -95,6 +95,7 @@ class JobDesk(Service):
         if missing := next((id for id in request.ids if id not in found), None):
             raise Refusal(unknown(missing, self._queue.commands.scheduler))
         pause = FIRST_PAUSE
+        ended = _ended(found)  # an array's first tasks may be forgotten before its last have run
         while left := [id for id in found if any(r.job.state not in ENDED for r in found[id])]:
             await self.hub.clock.sleep(pause)
             pause = min(1.5 * pause, LONGEST_PAUSE)
@@ -104,9 +105,8 @@ class JobDesk(Service):
                     scheduler = self._queue.commands.scheduler
                     raise Refusal(f"job {lost} has ended, but {scheduler} keeps no record of how")
                 found |= news
-        jobs = {row.job.id: row.job for rows in found.values() for row in rows}
-        arrays = {job.array for job in jobs.values() if job.array != job.id}
-        return [job for job in jobs.values() if job.id not in arrays]
+                ended |= _ended(news)
+        return without_parents(ended.values())
 
     async def _own_jobs(self, caller: Caller, since: float | None) -> list[str]:
         await self._queue.refresh()
@@ -142,6 +142,11 @@ class JobDesk(Service):
             self._answers.clear()
         self._answers[caller.uid, id] = _Answer(rows, now, listed)
         return rows
+
+
+def _ended(found: dict[str, list[Found]]) -> dict[str, Job]:
+    jobs = (row.job for rows in found.values() for row in rows)
+    return {job.id: job for job in jobs if job.state in ENDED}
 
 
 def _foremost(rows: list[Found]) -> Found:

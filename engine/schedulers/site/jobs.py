@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import struct
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import aclosing
 from typing import Protocol
 
@@ -25,6 +25,12 @@ def order(state: JobState, priority: int, when: float | None, number: int, task:
     rank = RANKS[state]
     place = (1 << 62) - priority if rank == 1 else int(when or 0)
     return _ORDER(rank, place, number & 0xFFFFFFFF, task)
+
+
+def without_parents(jobs: Collection[Job]) -> list[Job]:
+    """PBS lists an array itself beside its tasks."""
+    arrays = {job.array for job in jobs if job.array != job.id}
+    return [job for job in jobs if job.id not in arrays]
 
 
 class Found(Record, frozen=True):

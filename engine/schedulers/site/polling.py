@@ -14,7 +14,7 @@ from engine.runtime.tables import Table
 from engine.schedulers.site.commands import Commands
 
 HURRIED = 0.5  # the pause after an action; it doubles back to the usual one
-RETRY = 10.0  # the longest pause during an outage
+RETRY = 10.0  # bounds the pause after a failure
 COST_FACTOR, COST_PAUSE = 25, 30.0  # a slow listing rests this many times its length, up to this
 READ_GAP = 0.25  # between the polls that a shared head makes for its readers
 UNWATCHED = 60.0  # a shared head's shortest pause while nobody watches
@@ -125,7 +125,8 @@ class Poller(Service):
         pause = self.busy_pause if changed else self.quiet_pause
         pause = max(pause, min(COST_FACTOR * took, COST_PAUSE))
         pause = min(pause, self._hurried_pause + took)
-        pause = min(pause, RETRY) if failure and self.essential else pause
+        if failure:
+            pause = min(pause, RETRY) if self.essential else max(pause, RETRY)
         self._hurried_pause *= 2
         self._due = min(self._due, self._polled + pause)
         self._report(failure)

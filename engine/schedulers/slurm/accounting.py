@@ -74,5 +74,7 @@ def parse(listing: bytes, between: bytes, output_field: str) -> list[Found]:
 
 
 def _output_option(line: bytes) -> bytes:
-    match = re.search(rb" (?:-o ?|--output[= ])(\S+)", line)
+    """Of sbatch's own options: an `-o` after the script or in `--wrap` is the job's."""
+    options = line.partition(b" --wrap")[0]
+    match = re.match(rb"\S+(?: -\S+(?: [^-\s]\S*)?)*? (?:-o ?|--output[= ])(\S+)", options)
     return match[1] if match else b""

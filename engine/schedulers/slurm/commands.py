@@ -14,6 +14,7 @@ from engine.model.text import decode
 from engine.schedulers.site.commands import Commands, Done, Outage
 
 PING_SECONDS = 1.5
+NO_ACCOUNTING = "not running a supported accounting_storage plugin"
 UNREACHABLE = re.compile(
     r"Unable to contact slurm controller|Socket timed out|Zero Bytes were|Connection refused"
     r"|Could not establish a configuration source|Protocol authentication error"
@@ -43,10 +44,10 @@ class SlurmCommands(Commands):
         return parse_shown(await self.output(["scontrol", "--all", "--oneliner", "show", kind]))
 
     async def accounts(self, words: Sequence[str], caller: Caller | None) -> list[list[str]] | None:
-        """`sacctmgr show`, or None at a site where that does not work."""
+        """`sacctmgr show`, or None if it fails. A site without accounting has no rows."""
         with suppress(Outage):
             done = await self.run(["sacctmgr", "--noheader", "--parsable2", "show", *words], caller)
-            if not done.status:
+            if not done.status or NO_ACCOUNTING in done.err:
                 return [line.split("|") for line in decode(done.out).splitlines()]
         return None
 

@@ -80,7 +80,7 @@ def parse_partition(row: Mapping[str, str]) -> Partition:
 def decide(
     row: Mapping[str, str], user: str, groups: Sequence[str], associations: Associations | None
 ) -> Decision:
-    """`associations` is None at a site without accounting."""
+    """`associations` is None if Slurm's accounting could not be read."""
     if closed := parse_partition(row).closed:
         return Decision(False, f"it takes no jobs: {closed}")
     if row.get("RootOnly") == "YES" and user != "root":
@@ -103,10 +103,12 @@ def decide(
 
 
 def _by_accounts(row: Mapping[str, str], user: str, associations: Associations | None) -> Decision:
+    if associations is None:
+        return Decision(True, "only with an account and a QOS that pass; sacctmgr does not say")
     if not associations:
         # Slurm then knows of no account or QOS for a job, whatever the job names.
         allowed = not (_listed(row, "AllowAccounts") or _listed(row, "AllowQos"))
-        return Decision(allowed, f"Slurm's accounting has no account of {user}")
+        return Decision(allowed, f"Slurm's accounting shows no account of {user}")
     for account, partition, qos in associations:
         if partition in ("", row["PartitionName"]) and _passes(row, "Accounts", account):
             for name in qos.split(","):
