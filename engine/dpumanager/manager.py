@@ -46,8 +46,9 @@ class Manager(State):
 
     def retract(self, entries: Sequence[Entry], ageing: Ageing) -> None:
         for entry in entries:
-            self.withdraw(entry)
-            self.unregister(entry)
+            if entry.id in self.entries:
+                self.withdraw(entry)
+                self.unregister(entry)
             self.out.shown.pop(entry.id, None)
             self.out.stored.pop(entry.id, None)
         self.order.ageing = ageing

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import signal
 import socket
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -74,6 +76,7 @@ class Keeper:
 
     def serve(self, agent: socket.socket) -> None:
         """Until there is neither an agent nor a job, or the cluster's folder is gone."""
+        self._leave_on_sigterm()
         self._runs.recover()
         self._connect(agent)
         self._loop.watch(self._listener.fileno(), lambda: self._connect(self._listener.accept()[0]))
@@ -108,6 +111,18 @@ class Keeper:
         self._sessions.clear()
         self._news.clear()
         self._keep_dpus_busy()
+        self._runs.seal()
+
+    def _leave_on_sigterm(self) -> None:
+        """As at a shutdown. The jobs go on, for the next keeper."""
+        heard, tell = os.pipe()
+        signal.signal(signal.SIGTERM, lambda *_: os.write(tell, b"!"))
+
+        def leave() -> None:
+            self._runs.seal()
+            sys.exit()
+
+        self._loop.watch(heard, leave)
 
     def _receive(self, link: Link, frame: Frame) -> None:
         if frame.name == RunPart.__name__:
@@ -135,6 +150,8 @@ class Keeper:
     def _detach(self, message: Detach) -> None:
         self._sessions.pop(message.host, None)
         self._keep_dpus_busy()
+        if not self._sessions:
+            self._runs.seal()
 
     def _launch(self, launch: Launch) -> None:
         host, runs = launch.host, self._runs
@@ -142,11 +159,8 @@ class Keeper:
         if not session or session.name != launch.session:
             return
         for task in launch.tasks:
-            if (host, task.id, "") in runs.by_key or (
-                host,
-                task.id,
-                task.attempt,
-            ) in runs.journal.ends:
+            running = (host, task.id, "") in runs.by_key
+            if running or (host, task.id, task.attempt) in runs.journal.ends:
                 continue
             order = Order(host, launch.program, task)
             if launch.standby:

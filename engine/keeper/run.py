@@ -64,10 +64,10 @@ class Run:
         before, self.status = self.status, status
         if status.pid and not before.pid:
             self.tree.known[status.pid] = status.seen
-            self._report(self, Started(*self._name(), status.pid, status.started or 0.0))
-            self.note(status.note)
             if status.ended is None:
+                self._report(self, Started(*self._name(), status.pid, status.started or 0.0))
                 self._catch_up()
+            self.note(status.note)
         if status.exit_code is not None and status.ended is None and not self.tending.ending:
             self._cancel_timers()
             self._killing = self._loop.later(CLEARING_SECONDS, self._kill)

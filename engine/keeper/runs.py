@@ -47,6 +47,11 @@ class Runs:
     def start(self, order: Order) -> None:
         self._begin(self._add(order))
 
+    def seal(self) -> None:
+        """Puts all that has begun on the disk, so that a reboot leaves no doubt about the rest."""
+        with suppress(OSError):
+            self.journal.seal(*self._home.slates.iterdir(), self._home.slates)
+
     def tidy(self) -> None:
         self._strays.reap()
         self._flock.thin()
@@ -75,6 +80,7 @@ class Runs:
 
     def _hand_over(self, run: Run) -> None:
         order, tending = run.order, run.tending
+        self.journal.unseal()
         self._supplies.furnish(order)
         line, output = self._flock.take(order.program), None
         tending.boot, tending.shepherd, tending.seen = self.journal.boot, line.pid, line.seen
@@ -122,6 +128,7 @@ class Runs:
             run.slate.close(keep=not recorded)
         self._report(run, end)
         if successor:
+            self._supplies.pass_output_on(order, successor)
             self.start(successor)
         self._date_output(order, end)
 

@@ -33,7 +33,7 @@ class Shepherd:
         self._slate = slate
         self._note: str | None = None  # None until it has the submitter's rights
         self._cpu_seconds = 0.0
-        self._memory = 0
+        self._memory = self._own_memory = 0
         gc.freeze()
         os.setsid()
         processes.close_files(keep=(line.fileno(), slate.descriptor))
@@ -107,7 +107,9 @@ class Shepherd:
             self._clear(status, grace)
         status.cpu_seconds = self._cpu_seconds - status.earlier_seconds
         # Until it executes its command, a child counts as being of this process's size.
-        if self._memory > 1.1 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+        if self._memory > 1.1 * self._own_memory:
+            self._own_memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        if self._memory > 1.1 * self._own_memory:
             status.memory = self._memory * 1024
 
     def _reap(self, status: Status) -> bool:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct, msgpack
+from msgspec import Raw, Struct, msgpack
 
 from engine.model.keeping import Program, Task
 
@@ -31,6 +31,17 @@ class Order(Struct, gc=False, omit_defaults=True):
     part: str = ""  # the token, if this is a part of a job
     variables: dict[bytes, bytes] = {}
     script: bytes = b""  # the path of the program's script
+
+
+class _Written(Struct, gc=False, omit_defaults=True):
+    """An order on a slate. Its program is large and seldom new, so it is coded only when it is."""
+
+    host: str
+    program: Raw
+    task: Task
+    part: str = ""
+    variables: dict[bytes, bytes] = {}
+    script: bytes = b""
 
 
 class Status(Struct, gc=False, omit_defaults=True):
@@ -66,18 +77,24 @@ class Tending(Struct, gc=False, omit_defaults=True):
 encode = msgpack.Encoder().encode
 decode_status = msgpack.Decoder(Status).decode
 _decode_tending = msgpack.Decoder(Tending).decode
-_decode_order = msgpack.Decoder(Order).decode
+_decode_order = msgpack.Decoder(_Written).decode
+_decode_program = msgpack.Decoder(Program).decode
 
 
 class Slate:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+        self._program: tuple[Program, Raw] | None = None  # the last one written or read
 
     def begin(self, order: Order, tending: Tending) -> None:
         """Raises OSError unless all of it is written: no job starts unrecorded."""
-        status, steering = _section(Status()), _section(tending)
-        data = status.ljust(SECTION) + steering.ljust(SECTION) + _section(order)
+        if not self._program or self._program[0] is not order.program:
+            self._program = order.program, Raw(encode(order.program))
+        record = _Written(
+            order.host, self._program[1], order.task, order.part, order.variables, order.script
+        )
+        data = _NO_STATUS + _section(tending).ljust(SECTION) + _section(record)
         written = 0
         while written < len(data):
             written += os.pwrite(self.descriptor, data[written:], written)
@@ -89,7 +106,11 @@ class Slate:
             )
 
     def order(self) -> Order:
-        return _decode_order(self._read(ORDER))
+        found = _decode_order(self._read(ORDER))
+        if not self._program or self._program[1] != found.program:
+            self._program = _decode_program(found.program), found.program
+        program = self._program[0]
+        return Order(found.host, program, found.task, found.part, found.variables, found.script)
 
     def status(self) -> Status:
         return decode_status(self._read(STATUS))
@@ -107,6 +128,9 @@ class Slate:
         return os.pread(self.descriptor, size, offset + HEADER)
 
 
-def _section(record: Order | Status | Tending) -> bytes:
+def _section(record: _Written | Status | Tending) -> bytes:
     data = encode(record)
     return len(data).to_bytes(HEADER) + data
+
+
+_NO_STATUS = _section(Status()).ljust(SECTION)

@@ -7,6 +7,7 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TypeVar
 
 from engine.keeper.processes import close_files
@@ -77,11 +78,15 @@ def _interpreter(order: Order) -> list[bytes]:
 def _locate(name: bytes, search: bytes) -> bytes:
     if b"/" in name:
         return name
-    for folder in search.split(b":"):
-        path = (folder or b".") + b"/" + name
+    for path in _candidates(name, search):
         if os.access(path, os.X_OK) and not os.path.isdir(path):
             return path
     raise Refusal(f"{_shown(name)}: command not found", NOT_FOUND)
+
+
+@lru_cache(maxsize=1)
+def _candidates(name: bytes, search: bytes) -> list[bytes]:
+    return [(folder or b".") + b"/" + name for folder in search.split(b":")]
 
 
 def _execute(start: Callable[[bytes, list[bytes]], T], path: bytes, command: list[bytes]) -> T:

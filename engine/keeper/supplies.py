@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from stat import S_IFREG
 
 from engine.keeper.home import Home
 from engine.keeper.slate import Order
@@ -48,6 +49,17 @@ class Supplies:
         if order.part:
             os.unlink(path)
         return descriptor
+
+    def pass_output_on(self, ended: Order, successor: Order) -> None:
+        """Making a file is the dearest part of a start, so an empty one is used again."""
+        task = successor.task
+        if task.attempt or task.output or successor.program.account != ended.program.account:
+            return
+        path = self._home.output(ended.task.id)
+        with suppress(OSError):
+            stat = os.lstat(path)
+            if (stat.st_size, stat.st_mode, stat.st_nlink) == (0, S_IFREG | 0o600, 1):
+                os.rename(path, self._home.output(task.id))
 
     def date_output(self, id: str) -> None:
         """Output expires by its date, which for a quiet job is long before its end."""

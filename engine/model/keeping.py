@@ -135,7 +135,7 @@ class DpuWish(Report, frozen=True):
 
 
 class Ended(Report, frozen=True):
-    """Nothing of the job is left running here. `Started` does not come first if `pid` is None.
+    """Nothing of the job is left running here. A brief job has had no `Started`.
 
     exit       It ended by itself. An unknown command has the code 127, and a `text`.
     cancelled  It was steered to. Without a `pid` it has no exit code.
@@ -177,7 +177,7 @@ class Holdings(Message, frozen=True):
     """All that has begun on this host and is not forgotten."""
 
     session: str
-    ledger: str  # changes when the host may have lost records: it rebooted, or they were deleted
+    ledger: str  # changes when the host may have lost records: it crashed, or they were deleted
     running: tuple[Held, ...]
     ended: tuple[Ended, ...]
 

@@ -43,6 +43,24 @@ def test_a_free_host_gets_the_jobs_that_stand_by_elsewhere():
     assert machine.jobs["1_4"].host == "n2"
 
 
+def test_no_job_takes_a_slot_from_those_that_are_being_taken_back():
+    machine = Machine({"n1": 1})
+    machine.submit(tasks=3)
+    machine.submit(user="user2")
+    machine.end("1_1")
+    machine.prompt = False
+    machine.wait(STALLED)
+    keeper = machine.keepers["n1"]
+    keeper.obey()
+    answer = keeper.news.pop()  # to the recall; it is slower than the next end
+    keeper.end("1_2")
+    machine.hear("n1")
+    keeper.news.append(answer)
+    machine.prompt = True
+    machine.step()
+    assert machine.begun == ["1_1", "1_2", "1_3"]
+
+
 def test_after_a_reboot_what_may_have_run_does_not_run_again(machine):
     machine.keepers["n1"].end("1_2")
     machine.keepers["n1"].__init__(machine, "n1")

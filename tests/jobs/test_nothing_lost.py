@@ -6,10 +6,12 @@ import threading
 from collections import Counter
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from engine.client import Disconnected
 from engine.farm import FolderFarm
+from engine.keeper.journal import BOOT_ID, SEALED
 from engine.model.base import Refusal
 from engine.model.job_requests import Cancel, JobHistory, Wait
 from engine.model.jobs import Job
@@ -50,6 +52,33 @@ def test_nothing_is_lost_when_the_head_is_killed_at_random(cluster, tmp_path):
     assert len(accepted) == len(dict(accepted)) > KILLS
     assert {id: codes.get(id) for id, _ in accepted} == dict(accepted)
     assert Counter((tmp_path / "ran").read_text().split()) == dict.fromkeys(codes, 1)
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_jobs_on_standby_are_not_lost(cluster, tmp_path, rebooted):
+    """Everything is killed; or the head is, and later the machine restarts."""
+    cluster.up(ONE_HOST, site(1))
+    with cluster.client() as client:
+        head = psutil.Process(cluster.head_pid())
+        # Task 50 stops the head, which then cannot take back those that stand by.
+        stop = f"[ $PSE_ARRAY_INDEX != 50 ] || (kill -STOP {head.pid}; sleep 600)"
+        client.call(shell(f"echo $PSE_ARRAY_INDEX >> ran; {stop}", tmp_path, array="1-200"))
+    until(lambda: head.status() == psutil.STATUS_STOPPED)
+    journal = cluster.folder.machine("n1") / "keeper" / "journal"
+    if rebooted:
+        head.kill()
+        until(lambda: SEALED in journal.read_text())
+    for process in cluster.processes():
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()  # so that none sees another die
+    cluster.destroy()
+    if rebooted:
+        boot = BOOT_ID.read_bytes().strip()
+        for path in (journal, *journal.with_name("slates").iterdir()):
+            path.write_bytes(path.read_bytes().replace(boot, b"0" * len(boot)))
+    with cluster.up().client() as client:
+        assert [row.id for row in client.call(Wait(("1",))) if row.state != "done"] == ["1_50"]
+    assert (tmp_path / "ran").read_text().split() == [str(task) for task in range(1, 201)]
 
 
 def test_a_cancel_outlasts_the_head(cluster):

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
@@ -217,6 +218,34 @@ async def test_hooks_decide_the_start_and_the_slots_are_held_until_they_have_see
         _, submit, answer = await hooks.calls.get()
         answer(Verdict(submit))
     await eventually(lambda: rows[job.id].state == "done")
+
+
+@pytest.mark.parametrize("then", ["restart", "hang up", "dependency fails"])
+async def test_a_large_array_is_entered_in_pieces_and_always_whole(cluster, monkeypatch, then):
+    monkeypatch.setattr("engine.schedulers.builtin.job_submit.TASKS_AT_ONCE", 10)
+    cluster.write(DATABASE, SITE)
+    cluster.folder.make_state()
+
+    def head():
+        return Head(cluster.folder, config.load(cluster.folder), "n1", Clock())
+
+    async with head() as first:
+        ask, rows = partial(first.hub.door.ask, first.hub.caller), first.hub.tables.jobs.rows
+        await ask(shell("true", hold=True))
+        submitting = asyncio.create_task(ask(shell("true", array="2-1000:2", after=("1",))))
+        while "2_60" not in rows:
+            await asyncio.sleep(0)
+        assert "2_1000" not in rows
+        if then == "dependency fails":
+            await ask(Cancel(("1",)))
+            await submitting
+        submitting.cancel()
+        if then == "hang up":
+            await eventually(lambda: "2_1000" in rows)
+    async with head() as second:
+        found = await second.hub.door.ask(second.hub.caller, Why("2"))
+    state = "cancelled" if then == "dependency fails" else "held"
+    assert found.text.startswith(f"array 2 has 500 {state}\n")
 
 
 async def test_holding_an_array_of_brief_jobs_loses_and_repeats_none(hub, tmp_path):

@@ -116,6 +116,32 @@ async def test_after_a_reboot_a_pid_means_nothing(bench):
     assert alive(pid)
 
 
+def ledger_after_a_reboot(bench, monkeypatch):
+    boot, copy = bench.work / "boot_id", bench.work / "journal"
+    boot.write_text("a later one")
+    shutil.copy(bench.agent.home / "keeper" / "journal", copy)
+    monkeypatch.setattr("engine.keeper.journal.BOOT_ID", boot)
+    return Journal(copy).ledger
+
+
+@pytest.mark.parametrize("stopped_first", ["agent", "link", "keeper"])
+async def test_a_reboot_leaves_doubt_only_while_jobs_can_start(bench, monkeypatch, stopped_first):
+    ledger = bench.holdings.ledger
+    await bench.start(gate(), Task("1", lane="a"))
+    assert ledger_after_a_reboot(bench, monkeypatch) != ledger
+    if stopped_first == "agent":
+        await bench.down()
+    elif stopped_first == "link":
+        bench.agent.head.leave(HOST)
+    else:
+        bench.keeper().terminate()
+    await eventually(lambda: ledger_after_a_reboot(bench, monkeypatch) == ledger)
+    holdings = await (bench.up() if stopped_first == "agent" else bench.join())
+    assert (holdings.ledger, [held.id for held in holdings.running]) == (ledger, ["1"])
+    await bench.run("true", "2")
+    assert ledger_after_a_reboot(bench, monkeypatch) != ledger
+
+
 async def test_the_keeper_leaves_when_its_folder_is_gone(bench):
     pid, keeper = await bench.start(("sleep", "600"), Task("1", swapped=True)), bench.keeper()
     shutil.rmtree(bench.folder.root)

@@ -11,7 +11,6 @@ from engine.model.keeping import (
     Launch,
     Recall,
     ResetDpu,
-    Started,
     Task,
     Usage,
 )
@@ -27,7 +26,7 @@ async def test_a_job_has_its_arguments_environment_folder_and_umask(bench):
         environment={b"A": b"$x", b"B": b"program", b"PATH": b"/bin"},
         umask=0o027,
     )
-    assert (end.cause, end.exit_code, end.pid) == ("exit", 3, bench.found(Started)[0].pid)
+    assert (end.cause, end.exit_code, bool(end.pid)) == ("exit", 3, True)
     rest = f"{bench.folder.root}|{bench.folder.bin}:/bin|{bench.work}\n0027\nn1\nn1\nn2\noops\n"
     assert await bench.output() == b"a b\xff|$x|task|1|n1|" + rest.encode()
 
@@ -131,6 +130,17 @@ async def test_standby_tasks_take_the_places_of_their_lane_in_order(bench):
     assert (bench.work / "order").read_text().split() == expected
     assert [bench.found(Ended, id)[0].successor for id in ["0", *expected]] == [*expected, ""]
     assert await bench.ask(Recall(HOST, ("40", "other"))) == ["other"]
+
+
+async def test_standby_tasks_each_have_their_own_output(bench):
+    await bench.start(gate(), Task("0", lane="a"))
+    printing, tasks = "347", [Task(str(number), lane="a") for number in range(1, 9)]
+    bench.launch(f"case $PSE_JOB_ID in [{printing}]) echo $PSE_JOB_ID; esac", *tasks, standby=True)
+    await bench.ask(Recall(HOST, ()))
+    bench.open_gate()
+    await bench.report(Ended, "8")
+    printed = [await bench.output(id) for id in "012345678"]
+    assert printed == [b"", b"", b"", b"3\n", b"4\n", b"", b"", b"7\n", b""]
 
 
 async def test_no_run_is_started_twice_or_by_a_stale_launch(bench):

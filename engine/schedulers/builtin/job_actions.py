@@ -29,7 +29,7 @@ from engine.schedulers.builtin.job_queue import JobQueue
 from engine.schedulers.builtin.job_rules import Rules, require_brief
 
 RECALL_SECONDS = 5.0
-JOBS_AT_ONCE = 5_000  # then the head sees to other things
+JOBS_AT_ONCE = 2_000  # then the head sees to other things
 
 
 class Actions(Part):

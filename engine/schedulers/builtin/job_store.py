@@ -25,6 +25,7 @@ CREATE TABLE IF NOT EXISTS job_submissions (
 CREATE TABLE IF NOT EXISTS jobs (
     number INTEGER, task INTEGER, ended REAL, value BLOB, PRIMARY KEY (number, task)
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS job_incomplete_arrays (number INTEGER PRIMARY KEY, pattern BLOB);
 CREATE INDEX IF NOT EXISTS jobs_by_end ON jobs (ended) WHERE ended IS NOT NULL;
 CREATE INDEX IF NOT EXISTS job_submissions_by_environment ON job_submissions (environment);
 """
@@ -101,18 +102,40 @@ class JobStore:
         self._recent[number] = submission
         return submission
 
-    def add(self, submission: Submission, entries: Iterable[Entry], memory: Memory) -> None:
-        """Under `next_number`. It is on disk on return, or refused."""
+    def add(
+        self, submission: Submission, entries: list[Entry], memory: Memory, pattern: Entry | None
+    ) -> None:
+        """Under `next_number`. It is on disk on return, or refused.
+
+        With a `pattern`, it is an array whose other tasks are to be made from that.
+        """
+        patterns = [(self.next_number, _encode(pattern))] if pattern else []
         environment = _encode(submission.submit.environment)
         digest = blake2b(environment, digest_size=20).digest()
         bare = _encode(replace(submission, submit=replace(submission.submit, environment={})))
         self._store.commit(
             ("INSERT OR IGNORE INTO job_environments VALUES (?, ?)", [(digest, environment)]),
             ("INSERT INTO job_submissions VALUES (?, ?, ?)", [(self.next_number, digest, bare)]),
+            ("INSERT INTO job_incomplete_arrays VALUES (?, ?)", patterns),
             *self.writes(entries, memory),
         )
         self._remember(self.next_number, submission)
         self.next_number += 1
+
+    def extend(self, tasks: list[Entry], memory: Memory, completes: Entry | None) -> None:
+        numbers = [(completes.number,)] if completes else []
+        self._store.later(
+            *self.writes(tasks, memory),
+            ("DELETE FROM job_incomplete_arrays WHERE number = ?", numbers),
+        )
+
+    def incomplete_arrays(self) -> list[tuple[Entry, int]]:
+        """Each one's pattern, and the index of its last task so far."""
+        rows = self._store.query(
+            "SELECT pattern, max(task) FROM job_incomplete_arrays JOIN jobs USING (number) "
+            "GROUP BY number"
+        )
+        return [(_decode_entry(pattern), last) for pattern, last in rows]
 
     def writes(self, entries: Iterable[Entry], memory: Memory) -> tuple[Write, ...]:
         rows = [

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from engine.dpumanager import admission
 from engine.dpumanager.entry import Demand, Entry
@@ -18,6 +22,10 @@ from engine.schedulers.builtin.job_queue import JobQueue
 from engine.schedulers.builtin.job_store import Submission
 from engine.schedulers.builtin.job_world import WorldWatch
 
+# A larger array is accepted with its first piece, and the head sees to other things between pieces.
+TASKS_AT_ONCE = 2_000
+PAUSE_SECONDS = 0.001
+
 
 class Submissions(Part):
     def __init__(self, queue: JobQueue, rules: job_rules.Rules, watch: WorldWatch) -> None:
@@ -29,57 +37,78 @@ class Submissions(Part):
     @handles(TrySubmit)
     async def try_submit(self, caller: Caller, request: TrySubmit) -> None:
         await self._checked(caller, request.submit)
-        self._dependencies(request.submit)
+        self._dependencies(request.submit.after)
 
     @handles(Submit)
     async def submit(self, caller: Caller, submit: Submit) -> str:
         demand, indices = await self._checked(caller, submit)
-        after, broken = self._dependencies(submit)
         queue, manager = self._queue, self._queue.manager
-        now, number = queue.now(), queue.store.next_number
-        size, name = admission.size(queue.world, demand), sys.intern(job_rules.name_of(submit))
-        entries = [
-            Entry(
-                number,
-                index,
-                str(number) if index is None else f"{number}_{index}",
-                name,
-                demand,
-                now.epoch,
-                size.priority,
-                size.slots,
-                size.pmem,
-                submit.priority,
-                held=submit.hold,
-                after=after,
-            )
-            for index in indices
-        ]
+        number, size = queue.store.next_number, admission.size(queue.world, demand)
+        name = sys.intern(job_rules.name_of(submit))
+        pattern = Entry(
+            number,
+            None,
+            str(number),
+            name,
+            demand,
+            queue.now().epoch,
+            size.priority,
+            size.slots,
+            size.pmem,
+            submit.priority,
+            held=submit.hold,
+            after=submit.after,
+        )
         submission = Submission(Account(caller.user, caller.uid, caller.gid), submit)
-        if broken:
-            self._add_cancelled(submission, entries, broken)
-        else:
-            ageing = manager.order.ageing
-            manager.submit(entries, now)
-            try:
-                queue.store.add(submission, entries, manager.memory)
-            except BaseException:
-                manager.retract(entries, ageing)
-                raise
-            manager.out.stored.clear()
-            queue.step()
+        ageing, rest = manager.order.ageing, indices[TASKS_AT_ONCE:]
+        entries = self._enter(pattern, indices[:TASKS_AT_ONCE])
+        try:
+            queue.store.add(submission, entries, manager.memory, pattern if rest else None)
+        except BaseException:
+            manager.retract(entries, ageing)
+            raise
+        queue.step()
         text = f"Job Queued at request of {caller.user}, job name = {name}, queue = "
         queue.hub.log.write(server_log.JOB, "Job", str(number), text + demand.partition)
+        if rest:
+            await asyncio.shield(self.spawn(self._enter_in_pieces(pattern, rest)))
         return str(number)
 
-    def _add_cancelled(self, submission: Submission, entries: list[Entry], reason: str) -> None:
-        """As if it had come just before the job that it was to follow failed."""
+    async def start(self) -> None:
+        """Completes the arrays that were being entered when the head last stopped."""
+        store = self._queue.store
+        for pattern, last in store.incomplete_arrays():
+            indices = job_rules.array_indices(store.submission(pattern.number).submit.array)
+            entries = self._enter(pattern, [index for index in indices if index > last])
+            store.extend(entries, self._queue.manager.memory, completes=pattern)
+
+    async def _enter_in_pieces(self, pattern: Entry, indices: Sequence[int | None]) -> None:
+        queue = self._queue
+        for first in range(0, len(indices), TASKS_AT_ONCE):
+            await asyncio.sleep(PAUSE_SECONDS)
+            entries = self._enter(pattern, indices[first : first + TASKS_AT_ONCE])
+            last = first + TASKS_AT_ONCE >= len(indices)
+            queue.store.extend(entries, queue.manager.memory, completes=pattern if last else None)
+            queue.step()
+
+    def _enter(self, pattern: Entry, indices: Sequence[int | None]) -> list[Entry]:
+        """The caller stores them."""
         manager = self._queue.manager
+        pattern.after, broken = self._dependencies(pattern.after)
+        if broken:  # as if it had come just before the job that it was to follow failed
+            pattern.state, pattern.reason, pattern.ended = "cancelled", broken, pattern.submitted
+        entries = [
+            replace(pattern, index=i, id=pattern.id if i is None else f"{pattern.id}_{i}")
+            for i in indices
+        ]
+        if pattern.ended is None:
+            manager.submit(entries, self._queue.now())
         for entry in entries:
-            entry.state, entry.reason, entry.ended = "cancelled", reason, entry.submitted
-            entry.order = manager.order.key(ENDED)
-        self._queue.store.add(submission, entries, manager.memory)
-        self._queue.show(entries)
+            manager.out.stored.pop(entry.id, None)
+            if entry.ended is not None:
+                entry.order = manager.order.key(ENDED)
+                manager.out.shown[entry.id] = entry
+        return entries
 
     async def _checked(self, caller: Caller, submit: Submit) -> tuple[Demand, list[int | None]]:
         job_rules.require_runnable(submit)
@@ -89,10 +118,10 @@ class Submissions(Part):
         await self._watch.heard()
         return self._rules.demand(caller, submit), indices
 
-    def _dependencies(self, submit: Submit) -> tuple[tuple[str, ...], str]:
+    def _dependencies(self, ids: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
         """The jobs still to wait for, and why the new one can never start, if so."""
         after, broken = [], ""
-        for id in dict.fromkeys(submit.after):
+        for id in dict.fromkeys(ids):
             entries = self._queue.find(id)
             if failed := next((e for e in entries if e.state in ("failed", "cancelled")), None):
                 broken = broken_dependency(failed)
