@@ -1,4 +1,3 @@
-import os
 import time
 
 import pytest
@@ -7,15 +6,8 @@ from tests.console import lab
 from tests.console.standin import Screen
 
 
-@pytest.fixture(scope="session")
-def snapshot_folder():
-    """The snapshot plugin's own variable, read before the environment is made private."""
-    return os.environ["TEXTUAL_SNAPSHOT_TEMPDIR"]
-
-
 @pytest.fixture(autouse=True)
-def fixed_terminal(monkeypatch, private_environment, snapshot_folder):
-    monkeypatch.setenv("TEXTUAL_SNAPSHOT_TEMPDIR", snapshot_folder)
+def fixed_terminal(monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("TERM", "xterm-256color")
     time.tzset()
