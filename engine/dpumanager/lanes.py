@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
+from engine.dpumanager.allotments import Allotments
 from engine.dpumanager.effects import Outbox, Start, TakeBack
 from engine.dpumanager.entry import Demand, Entry, Grant
 from engine.dpumanager.order import HELD, Kinds
@@ -41,9 +42,10 @@ class Lane:
 class Lanes:
     """All lanes carry one kind of job. Times here are monotonic."""
 
-    def __init__(self, world: World, kinds: Kinds, out: Outbox) -> None:
+    def __init__(self, world: World, kinds: Kinds, held: Allotments, out: Outbox) -> None:
         self._world = world
         self._kinds = kinds
+        self._held = held
         self._out = out
         self.by_host: dict[str, Lane] = {}
         self._demand: Demand | None = None
@@ -125,6 +127,7 @@ class Lanes:
         return (
             row is not None
             and host in partition.members
+            and self._held.used[host] <= row.slots
             and spec.parse(demand.nodes)[0].takes(row.properties, row.slots)
             and not world.outage(host, partition)
             and not world.denial(partition, demand.user)

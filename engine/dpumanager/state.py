@@ -43,7 +43,7 @@ class State:
         self.kinds = Kinds()
         self.held = Allotments()
         self.slices = Slices(world, self.out, dict(memory.unclean))
-        self.lanes = Lanes(world, self.kinds, self.out)
+        self.lanes = Lanes(world, self.kinds, self.held, self.out)
         self.entries: dict[str, Entry] = {}  # those that have not ended
         self.arrays: dict[str, dict[str, Entry]] = {}
         self.deferred: dict[Entry, float] = {}  # queued, but passed over until a monotonic time

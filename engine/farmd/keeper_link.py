@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from engine.keeper.home import Home
 from engine.keeper.messages import Sample
 from engine.model.base import Message, Question, Refusal
-from engine.model.keeping import Holdings, Progress
+from engine.model.keeping import Holdings, OtherHosts, Progress
 from engine.model.parts import PartsHeld
 from engine.runtime.helpers import python_module
 from engine.wire import unix
@@ -22,7 +22,7 @@ from engine.wire.frames import REPLY_LIMIT, Frame
 
 T = TypeVar("T")
 
-FROM_KEEPER = {kind.__name__: kind for kind in (Holdings, Progress, PartsHeld, Sample)}
+FROM_KEEPER = {kind.__name__: kind for kind in (Holdings, OtherHosts, Progress, PartsHeld, Sample)}
 
 
 class KeeperLink(Connection):

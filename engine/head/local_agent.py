@@ -6,9 +6,11 @@ import os
 
 from engine.farmd.farmd import Farmd
 from engine.model.hosts import Host
+from engine.model.keeping import OtherHosts
 from engine.model.session import Daemon
 from engine.runtime.exchange import InProcess
 from engine.runtime.hub import Hub, Service
+from engine.runtime.service import handles
 
 
 class LocalAgent(Service):
@@ -34,7 +36,17 @@ class LocalAgent(Service):
         if new:
             self._serve(new.name)
 
+    @handles(OtherHosts)
+    def serve_former_hosts(self, message: OtherHosts) -> None:
+        for name in message.names:
+            if self.hub.is_here(message.host) and name not in self.hub.tables.hosts.rows:
+                self._join(name)
+
     def _serve(self, name: str) -> None:
-        if name not in self.hub.agents.peers and self.hub.is_here(name):
+        if self.hub.is_here(name):
+            self._join(name)
+
+    def _join(self, name: str) -> None:
+        if name not in self.hub.agents.peers:
             self.hub.agents.join(name, self._to_agent)
             self._farmd.agent.head.join(name, self._to_head)

@@ -25,7 +25,16 @@ from engine.keeper.slate import Order
 from engine.keeper.standby import Standby
 from engine.keeper.usage import Sampler
 from engine.model.base import Message
-from engine.model.keeping import Ended, Forget, Holdings, Launch, Progress, Recall, Steer
+from engine.model.keeping import (
+    Ended,
+    Forget,
+    Holdings,
+    Launch,
+    OtherHosts,
+    Progress,
+    Recall,
+    Steer,
+)
 from engine.model.parts import Charge, DescribeRun, PartsHeld, RunPart, SteerParts
 from engine.wire import unix
 from engine.wire.frames import Frame
@@ -146,6 +155,9 @@ class Keeper:
         self._send(Holdings(host, session.name, journal.ledger, held, tuple(ends)))
         if ids := self._parts.jobs(host):
             self._send(PartsHeld(host, ids))
+        known = {there for there, _, _ in (*self._runs.by_key, *journal.ends)}
+        if others := known - self._sessions.keys():
+            self._send(OtherHosts(host, tuple(others)))
 
     def _detach(self, message: Detach) -> None:
         self._sessions.pop(message.host, None)

@@ -182,6 +182,12 @@ class Holdings(Message, frozen=True):
     ended: tuple[Ended, ...]
 
 
+class OtherHosts(Message, frozen=True):
+    """The machine also has jobs of these hosts, which have not been joined."""
+
+    names: tuple[str, ...]
+
+
 class JobUsage(Record, frozen=True, array_like=True, gc=False):
     id: str
     cpu_seconds: float

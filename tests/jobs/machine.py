@@ -114,6 +114,7 @@ class Machine:
         for host, sizes in (dpus or {}).items():
             self.world.dpus[host] = tuple(Gpu(i, "", "", size * M) for i, size in enumerate(sizes))
         self.time, self.numbers = 1000.0, 0
+        self.clock_error = 0.0  # of the head's wall clock
         self.disk, self.memory = {}, Memory()
         self.jobs, self.begun, self.endings, self.cleanings = {}, [], Counter(), []
         self.prompt = True  # whether messages arrive at once
@@ -122,7 +123,7 @@ class Machine:
 
     @property
     def now(self):
-        return Now(self.time, self.time)
+        return Now(self.time + self.clock_error, self.time)
 
     def restart(self):
         """As after `kill -9`: only what was stored is left."""

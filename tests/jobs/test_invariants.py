@@ -58,7 +58,11 @@ class Walk:
             self.machine.restart: 1.5,
             self.a_host_reboots: 0.5,
         }
+        waiting = {e: (e.order, e.standby) for e in self.machine.manager.order.jobs}
+        reserved = bool(self.machine.world.reservations)
         self.chance.choices(list(weights), list(weights.values()))[0]()
+        if not (reserved or self.machine.world.reservations):
+            self.no_job_takes_the_slot_of_one_ahead(waiting)
         self.nothing_is_given_twice()
         self.no_job_is_skipped_more_than_100_times()
         self.no_job_runs_or_ends_twice()
@@ -168,6 +172,19 @@ class Walk:
         assert max(self.skipped.values(), default=0) <= 100
         numbers = [number for _, number in self.machine.queue()]
         assert numbers == sorted(numbers)
+
+    def no_job_takes_the_slot_of_one_ahead(self, waiting):
+        """A job that needs only a slot could have had any, or on standby any of its host's."""
+        plain = [
+            (order, standby or entry.standby)
+            for entry, (order, standby) in waiting.items()
+            if (entry.state, entry.order) == ("queued", order)
+            and not (entry.demand.nodes or entry.demand.requirement or entry.demand.needs_dpu)
+        ]
+        for entry, (order, standby) in waiting.items():
+            if entry.grant and not standby:
+                hosts = {"", *dict(entry.grant.slots)}
+                assert not [ahead for ahead, host in plain if ahead < order and host in hosts]
 
     def no_job_runs_or_ends_twice(self):
         assert all(

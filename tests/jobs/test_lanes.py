@@ -61,6 +61,16 @@ def test_no_job_takes_a_slot_from_those_that_are_being_taken_back():
     assert machine.begun == ["1_1", "1_2", "1_3"]
 
 
+def test_a_host_that_loses_slots_does_not_go_on_filling_them():
+    machine = Machine({"n1": 3})
+    machine.submit(tasks=200)
+    machine.end("1_1")
+    machine.amend("n1", slots=1)
+    for id in ("1_2", "1_3"):
+        machine.end(id)
+    assert list(machine.keepers["n1"].running) == ["1_4"]
+
+
 def test_after_a_reboot_what_may_have_run_does_not_run_again(machine):
     machine.keepers["n1"].end("1_2")
     machine.keepers["n1"].__init__(machine, "n1")

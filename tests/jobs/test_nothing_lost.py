@@ -81,6 +81,20 @@ def test_jobs_on_standby_are_not_lost(cluster, tmp_path, rebooted):
     assert (tmp_path / "ran").read_text().split() == [str(task) for task in range(1, 201)]
 
 
+def test_jobs_on_a_host_that_was_removed_are_seen_to_their_end(cluster, tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    with cluster.up().client() as client:
+        scripts = ("cat gate; exit 7", "sleep 600")
+        ids = [client.call(shell(script, tmp_path, nodes="n2")) for script in scripts]
+        pids = [running(client, id).pid for id in ids]
+    cluster.pse("down")
+    (tmp_path / "gate").write_text("")
+    with cluster.up(ONE_HOST, site()).client() as client:
+        assert ended(client, ids[0]).exit_code == 7
+        client.call(Cancel((ids[1],)))
+        assert (ended(client, ids[1]).exit_code, alive(pids[1])) == (143, False)
+
+
 def test_a_cancel_outlasts_the_head(cluster):
     cluster.up(ONE_HOST, site(1, more="dpumanager: {grace: 1}"))
     with cluster.client() as client:

@@ -22,6 +22,16 @@ def test_the_first_jobs_that_fit_take_turns(machine):
     assert (turns, machine.time) == ([1, 2, 0, 1], 1004)
 
 
+@pytest.mark.parametrize("jump", [-86_400, 86_400])
+def test_a_jump_of_the_wall_clock_leaves_the_slices_as_they_are(machine, jump):
+    ids = [machine.submit(pmem=8) for _ in range(2)]
+    machine.clock_error = jump
+    machine.wait(0.5)
+    assert machine.states(*ids) == ["active", "swapped"]
+    machine.wait(0.5)
+    assert machine.states(*ids) == ["swapped", "active"]
+
+
 def test_a_job_alone_is_never_stopped(machine):
     machine.submit(pmem=8)
     assert machine.due is None
