@@ -24,7 +24,8 @@ IDLE_SECONDS, KEY_SECONDS = 60, 20
 COUNTED = ("squeue", "sinfo", "scontrol", "sacct", "sacctmgr", "sstat", "sshare", "sprio")
 A_ROW = re.compile(r"job-\d")
 OURS = (CONSOLE, "--farm", "slurm", "--view", "queue")
-PEERS = {"turm": ("turm",), "lazyslurm": ("lazyslurm",)}
+# lazyslurm lists only the users whom it is given.
+PEERS = {"turm": ("turm",), "lazyslurm": ("lazyslurm", "--user", ",".join(sandbox.USERS))}
 # The work, the figure, its unit, the peer and the goal.
 AT_USUAL_SIZE = (
     ("first rows", "first", "ms", "lazyslurm", 0.3),
@@ -123,7 +124,9 @@ def large_log() -> Result:
         start = prefix(slurm.root)
         ours = opening_a_log([*start, *OURS], "o")
         # lazyslurm opens the first job's log by itself.
-        theirs = opening_a_log([*start, "lazyslurm"], "") if shutil.which("lazyslurm") else None
+        theirs = (
+            opening_a_log([*start, *PEERS["lazyslurm"]], "") if shutil.which("lazyslurm") else None
+        )
     return Result("Opening a 500 MB log", ours, "ms", "lazyslurm", theirs, 0.2)
 
 

@@ -4,11 +4,13 @@ import pytest
 
 from engine import farm
 from engine.model.base import Refusal
+from engine.model.hooks import HookHistory
 from engine.model.hosts import Drain, Host, Undrain
 from engine.model.jobs import Reservation
 from engine.model.partitions import Access, Partition
 from engine.model.resources import Resource
 from tests.console.standin import Screen
+from tests.slurm.site import site_head
 
 
 async def test_nodes_resources_and_reservations(site):
@@ -91,3 +93,10 @@ def test_the_commands_and_the_console_work(pbs, cluster):
         screen = Screen(found)
         with closing(screen.feed):
             screen.wait("too_big").wait("node01").wait("workq").wait("nlic").wait("h1")
+
+
+@pytest.mark.parametrize("line", ["PBS_HOME={}\r\n", '  PBS_HOME="{}"\n', "export PBS_HOME={} # x"])
+async def test_pbs_conf_as_people_write_it(pbs, line):
+    (pbs.folder / "pbs.conf").write_text("#PBS_HOME=/old\n" + line.format(pbs.folder))
+    async with site_head("pbs") as site:
+        assert await site.ask(HookHistory()) == []

@@ -16,6 +16,7 @@ from engine.model.job_requests import (
     Move,
     ReadLog,
     Release,
+    Requeue,
     Suspend,
     TrySubmit,
     Wait,
@@ -113,6 +114,8 @@ async def test_an_exit_status_of_0_is_not_taken_on_trust(pbs, site):
     assert "still held: waits for 1707.head" in (await site.errors(Release(("1714",))))["1714"]
     await site.ask(Suspend(("1707",)))
     await site.ask(Move(("1711",), "slow"))
+    await site.ask(Requeue(("1708",)))
+    assert pbs.calls("qrerun") == [["1708"]]
     assert pbs.calls("qsig") + pbs.calls("qmove") == [["-s", "suspend", "1707"], ["slow", "1711"]]
 
 

@@ -43,7 +43,7 @@ def _configuration() -> dict[str, str]:
     text = ""
     with suppress(OSError):
         text = decode(Path(os.environ.get("PBS_CONF_FILE", "/etc/pbs.conf")).read_bytes())
-    found = dict(re.findall(r"""^\s*(PBS_\w+)=["']?([^\s"']*)""", text, re.MULTILINE))
+    found = dict(re.findall(r"""^\s*(?:export )?(PBS_\w+)=["']?([^\s"']*)""", text, re.MULTILINE))
     return found | {name: value for name, value in os.environ.items() if name.startswith("PBS_")}
 
 

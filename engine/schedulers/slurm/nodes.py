@@ -65,7 +65,9 @@ def parse_node(row: Mapping[str, bytes], now: float) -> Node:
     flags = state.lower().split("+")
     allocated, _, _, total = map(int, cpus.split("/"))
     megabytes, free_megabytes = int(values.number(memory) or 0), values.number(free)
-    in_use = None if free_megabytes is None else max(0, megabytes - int(free_megabytes)) << 20
+    # Memory is what the site configured, which may be less than the machine has free.
+    known = free_megabytes is not None and free_megabytes <= megabytes
+    in_use = (megabytes - int(free_megabytes or 0)) << 20 if known else None
     has, uses, silent = values.amounts(gres), values.amounts(used), "not_responding" in flags
     host = Host(
         name,
@@ -75,7 +77,7 @@ def parse_node(row: Mapping[str, bytes], now: float) -> Node:
         reason=values.given(reason),
         condition=next((word.replace("_", " ") for word in CONDITIONS if word in flags), ""),
         silent=silent,
-        reported=None if silent else now,
+        reported=None if silent or not values.given(load) else now,
         cpus=total,
         load=None if silent else values.number(load),
         memory=megabytes << 20,
