@@ -184,3 +184,14 @@ async def test_waiting_remembers_tasks_that_slurm_has_forgotten(replayed):
     replayed.answer(squeue=f"{replayed.replay}cp {later} {replayed.queue}")
     async with site_head("slurm") as site:
         assert [job.state for job in await site.ask(Wait(("7",)))] == ["failed", "done"]
+
+
+async def test_following_a_watched_jobs_log_costs_slurm_nothing(replayed, tmp_path):
+    replayed.queue.write_bytes(replayed.queue.read_bytes().replace(b"/work", bytes(tmp_path)))
+    (tmp_path / "slurm-5_2.out").write_text("second task")
+    async with site_head("slurm", ManualClock()) as site:
+        seen = site.watch(site.tables.jobs)
+        await eventually(lambda: seen and seen[-1].complete)
+        replayed.calls()
+        assert (await site.ask(ReadLog("5_2", 7))).data == b"task"
+        assert replayed.calls() == []

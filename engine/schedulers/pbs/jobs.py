@@ -50,6 +50,9 @@ class PbsJobs:
     def parse(self, record: bytes) -> Job:
         return rows.job_row(*rows.attributes(record))
 
+    def output(self, id: str) -> bytes:
+        return b""
+
     async def farewell(self, jobs: list[Job]) -> list[Found]:
         ids = [job.id for job in jobs[:ENDED_KEPT]]
         listed = await self._listed(None, ids, []) if self._keeps_history else []

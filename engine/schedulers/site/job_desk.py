@@ -24,6 +24,7 @@ from engine.runtime.service import handles
 from engine.schedulers.site.commands import Outage
 from engine.schedulers.site.jobs import Found, Queue, without_parents
 from engine.schedulers.site.logs import read_log
+from engine.schedulers.site.privacy import seen
 
 # Seconds for which an answer is used again: while the table shows no change, and for a log.
 WATCHED_AGE, LOG_AGE = 60.0, 4.0
@@ -69,7 +70,11 @@ class JobDesk(Service):
 
     @handles(ReadLog)
     async def log(self, caller: Caller, request: ReadLog) -> LogChunk:
-        rows = await self._rows(caller, request.id, LOG_AGE)
+        listed = seen(self.hub.tables.jobs, caller, request.id) if self._queue.live else None
+        if listed and (path := self._source.output(listed.id)):
+            rows = [Found(listed, path)]
+        else:
+            rows = await self._rows(caller, request.id, LOG_AGE)
         found = next((row for row in rows if row.job.id == request.id), rows[0])
         if found.job.tasks > 1 or (found.job.array and len(rows) > 1):
             example = next((row.job.id for row in rows if row.job.tasks == 1), "")
@@ -119,10 +124,9 @@ class JobDesk(Service):
 
     async def _look_up(self, caller: Caller, ids: Sequence[str]) -> dict[str, list[Found]]:
         found = await self._source.find(caller, ids) if ids else {}
-        visible = self.hub.tables.jobs.visible(caller)
         for id in ids:
             kept = self._queue.ended.get(id)
-            if id not in found and kept and (visible is None or visible(kept.job)):
+            if id not in found and kept and seen(self.hub.tables.jobs, caller, id):
                 found[id] = [kept]
         if missing := [id for id in ids if id not in found]:
             found |= await self._source.recall(caller, missing)

@@ -13,8 +13,10 @@ from engine.model.base import Caller, Link, Record
 from engine.model.job_requests import Explanation, JobAction
 from engine.model.jobs import ENDED, RUNNING, Job, JobState
 from engine.schedulers.site.commands import Commands
-from engine.schedulers.site.polling import Poller
+from engine.schedulers.site.polling import COST_PAUSE, Poller
 
+BUSY_PAUSE, QUIET_PAUSE = 6.5, 8.0
+JOBS_A_SECOND = 4_000  # a longer queue is listed less often, so that it costs no more than this
 ENDED_KEPT = 2_000  # after the scheduler has stopped listing them
 RANKS = {**dict.fromkeys(RUNNING, 0), "queued": 1, "held": 2, **dict.fromkeys(ENDED, 3)}
 _ORDER = struct.Struct(">BqII").pack
@@ -49,6 +51,9 @@ class Source(Protocol):
 
     def parse(self, record: bytes) -> Job: ...
 
+    def output(self, id: str) -> bytes:
+        """The path of a listed job's log, if the listing told."""
+
     async def farewell(self, jobs: list[Job]) -> list[Found]:
         """These are no longer listed. Returns those that are known to have ended."""
 
@@ -77,13 +82,12 @@ class Source(Protocol):
 class Queue(Poller):
     """Only a record that differs from the last listing's is parsed, and only hashes are kept."""
 
-    busy_pause, quiet_pause = 6.5, 8.0
-
     def __init__(self, commands: Commands, source: Source, after: Poller | None) -> None:
         super().__init__(commands, [commands.hub.tables.jobs], after)
         self.source = source
         self.ended: dict[str, Found] = {}  # still in the table, oldest first
         self._ids: dict[int, str] = {}  # by the hash of the record
+        self._pace()
 
     async def poll(self) -> bool:
         table, parse = self.hub.tables.jobs, self.source.parse
@@ -110,7 +114,12 @@ class Queue(Poller):
             del self.ended[id]
         gone = set(old.values()) - (changed if self.loaded else set(new.values()))
         await self._retire(gone)
+        self._pace()
         return bool(changed or gone)
+
+    def _pace(self) -> None:
+        least = min(len(self._ids) / JOBS_A_SECOND, COST_PAUSE)
+        self.busy_pause, self.quiet_pause = max(BUSY_PAUSE, least), max(QUIET_PAUSE, least)
 
     async def _yield(self, worked: float) -> None:
         """A screen in this process gets the interpreter for as long as we had it."""

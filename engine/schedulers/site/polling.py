@@ -15,7 +15,7 @@ from engine.schedulers.site.commands import Commands
 
 HURRIED = 0.5  # the pause after an action; it doubles back to the usual one
 RETRY = 10.0  # bounds the pause after a failure
-COST_FACTOR, COST_PAUSE = 25, 30.0  # a slow listing rests this many times its length, up to this
+COST_FACTOR, COST_PAUSE = 5, 30.0  # a slow listing rests this many times its length, up to this
 READ_GAP = 0.25  # between the polls that a shared head makes for its readers
 UNWATCHED = 60.0  # a shared head's shortest pause while nobody watches
 

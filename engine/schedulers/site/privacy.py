@@ -13,6 +13,12 @@ from engine.runtime.tables import Table, Tables
 R = TypeVar("R", bound=Row)
 
 
+def seen(table: Table[R], caller: Caller, key: str) -> R | None:
+    """The row, if there is one that the caller may see."""
+    row, visible = table.rows.get(key), table.visible(caller)
+    return row if row and (visible is None or visible(row)) else None
+
+
 def restrict(
     table: Table[R], applies: Callable[[Caller], bool], shown: Callable[[Caller, R], bool]
 ) -> None:

@@ -16,6 +16,7 @@ from engine.model.resources import Resource
 from engine.model.text import decode
 from engine.schedulers.site.job_desk import unknown
 from engine.schedulers.site.jobs import Found, order
+from engine.schedulers.site.privacy import seen
 from engine.schedulers.slurm import rows, steering, values
 from engine.schedulers.slurm.accounting import Accounting
 from engine.schedulers.slurm.commands import Layout, SlurmCommands
@@ -81,6 +82,9 @@ class SlurmJobs:
         if job.state in RUNNING and (licences or gres):
             self.holdings[job.id] = licences, gres
 
+    def output(self, id: str) -> bytes:
+        return self._outputs.get(id, b"")
+
     async def farewell(self, jobs: list[Job]) -> list[Found]:
         for job in jobs:
             self.holdings.pop(job.id, None)
@@ -107,9 +111,7 @@ class SlurmJobs:
         return [row.job for row in await self._accounting.jobs(caller, [HISTORY])]
 
     async def tasks(self, caller: Caller, id: str) -> list[Job]:
-        table = self._commands.hub.tables.jobs
-        visible = table.visible(caller)
-        if (listed := table.rows.get(id)) and (visible is None or visible(listed)):
+        if listed := seen(self._commands.hub.tables.jobs, caller, id):
             return _expand(listed)
         if found := (await self.find(caller, [id])).get(id):
             return sorted((t for row in found for t in _expand(row.job)), key=lambda t: t.order)
