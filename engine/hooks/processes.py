@@ -14,7 +14,7 @@ from pathlib import Path
 from engine.hooks.protocol import FORK, FRAME_LIMIT, KILL, OUTPUT_LIMIT, PACKET
 from engine.model.text import decode
 from engine.runtime.helpers import python_module
-from engine.wire.frames import Frame, Unpacker, pack
+from engine.wire.frames import BrokenFrame, Frame, Unpacker, pack
 
 FAULTS = "fork_server.log"
 KEPT_OUTPUT = 32 << 10  # from each end
@@ -132,6 +132,16 @@ class RunProcess:
             while not self._frames and (data := await self._loop.sock_recv(self._channel, 1 << 16)):
                 self._frames += self._unpacker.feed(data)
         return self._frames.popleft() if self._frames else None
+
+    def renew(self) -> bool:
+        """For another run, if it has said by now that it is fit for one."""
+        with suppress(OSError, BrokenFrame):
+            self._frames += self._unpacker.feed(self._channel.recv(1 << 16))
+        if self.status.done() or [frame.name for frame in self._frames] != ["fit"]:
+            return False
+        self._frames.clear()
+        self._first, self._last, self._printed = b"", b"", 0
+        return True
 
     def signal(self, verb: int) -> None:
         self._server.tell(verb, self._number)

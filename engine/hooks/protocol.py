@@ -2,7 +2,8 @@
 
 To the fork server go packets of a verb and a run's number; back come the number and its wait
 status. A run gets a `Brief`, and sends frames: `code` first, if the brief had none; any number of
-`line` and `look`, each `look` being answered with a `Sight`; then `end`.
+`line` and `look`, each `look` being answered with a `Sight`; then `end`. After that, `fit` says
+that the process can take another `Brief`.
 """
 
 from __future__ import annotations

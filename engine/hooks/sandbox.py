@@ -23,11 +23,16 @@ INHERITED = ("TZ", "LANG", "LC_ALL", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF", "P
 SPARES = 4
 # Ending a process and forking the next wait until the request that waits has had its answer.
 TIDY_AFTER_SECONDS = 0.002
+# A fresh process costs more than a submission. So where requests follow each other this closely,
+# a hook's run takes over the process of its last, if that left no trace.
+BURST_SECONDS = 0.015
+BURST_EVENTS = ("queuejob", "modifyjob", "movejob", "resvsub", "runjob")
 CACHED_SCRIPTS = 100
 LAST_WORDS_SECONDS = 0.2
 # A run that logs without end gets a pause after this many lines, and so a small share of the loop.
 LINES_AT_ONCE, PAUSE_SECONDS = 50, 0.005
 
+Script = tuple[str, bytes]  # a hook's name and its text
 Looker = Callable[[Look], Awaitable[Sight]]
 Listener = Callable[[Line], None]
 
@@ -48,7 +53,8 @@ class Sandbox:
         self._server: ForkServerLink | None = None
         self._spares: deque[RunProcess] = deque()
         self._spent: list[RunProcess] = []
-        self._code: dict[tuple[str, bytes], bytes] = {}
+        self._lingering: dict[Script, tuple[RunProcess, asyncio.TimerHandle]] = {}
+        self._code: dict[Script, bytes] = {}
         self._closed = False
 
     def warm(self) -> None:
@@ -61,6 +67,8 @@ class Sandbox:
         self._closed = True
         self._spent += self._spares
         self._spares.clear()
+        for script in list(self._lingering):
+            self._dismiss(script)
         self._tidy()
         if self._server:
             await self._server.close()
@@ -68,20 +76,45 @@ class Sandbox:
     async def run(self, order: Order, look: Looker, say: Listener) -> Ending:
         if self._closed:
             raise asyncio.CancelledError  # no fault of the hook's, to be recorded or acted on
+        script, ending = _script(order), None
         try:
-            process = self._take()
+            process = self._resume(script) or self._take()
         except OSError as error:
             return Ending("error", f"cannot start a process for it: {error}")
         try:
             ending = await self._until_alarm(process, order, look, say)
         finally:
-            self._spent.append(process)
-            if len(self._spent) == 1:
-                asyncio.get_running_loop().call_later(TIDY_AFTER_SECONDS, self._tidy)
+            well = ending and ending.outcome in ("accepted", "rejected") and not process.flooded
+            wanted = order.occasion.event in BURST_EVENTS and script not in self._lingering
+            if well and wanted and not self._closed:
+                self._linger(script, process)
+            else:
+                self._spend(process)
         output = process.output()
         if process.flooded:
             ending = Ending("error", f"it printed more than {OUTPUT_LIMIT >> 20} MB")
         return replace(ending, output=output)
+
+    def _linger(self, script: Script, process: RunProcess) -> None:
+        timer = asyncio.get_running_loop().call_later(BURST_SECONDS, self._dismiss, script)
+        self._lingering[script] = process, timer
+
+    def _resume(self, script: Script) -> RunProcess | None:
+        if script in self._lingering and self._lingering[script][0].renew():
+            process, timer = self._lingering.pop(script)
+            timer.cancel()
+            return process
+        return None
+
+    def _dismiss(self, script: Script) -> None:
+        process, timer = self._lingering.pop(script)
+        timer.cancel()
+        self._spend(process)
+
+    def _spend(self, process: RunProcess) -> None:
+        self._spent.append(process)
+        if len(self._spent) == 1:
+            asyncio.get_running_loop().call_later(TIDY_AFTER_SECONDS, self._tidy)
 
     def _tidy(self) -> None:
         while self._spent:
@@ -121,8 +154,8 @@ class Sandbox:
     async def _converse(
         self, process: RunProcess, order: Order, look: Looker, say: Listener
     ) -> Ending:
-        key = (order.hook.name, order.source.script)
-        code, lines = self._code.get(key, b""), 0
+        script = _script(order)
+        code, lines = self._code.get(script, b""), 0
         await process.send(Brief(order, code))
         # Only the first frame is sure to come from before the hook's first line.
         if not code and (first := await process.receive()):
@@ -130,7 +163,7 @@ class Sandbox:
                 return first.decoded(Ending)  # type: ignore[no-any-return]
             if len(self._code) >= CACHED_SCRIPTS:
                 self._code.clear()
-            self._code[key] = first.decoded(bytes)
+            self._code[script] = first.decoded(bytes)
         while frame := await process.receive():
             if frame.name == "end":
                 return frame.decoded(Ending)  # type: ignore[no-any-return]
@@ -144,6 +177,10 @@ class Sandbox:
                 if lines % LINES_AT_ONCE == 0:
                     await asyncio.sleep(PAUSE_SECONDS)
         return Ending("error", _death(await asyncio.shield(process.status)))
+
+
+def _script(order: Order) -> Script:
+    return order.hook.name, order.source.script
 
 
 def _death(status: int) -> str:

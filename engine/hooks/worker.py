@@ -1,4 +1,4 @@
-"""One run of one hook, in a process that was forked for it and ends with it."""
+"""A run of a hook in the process that was forked for it, and those that follow it at once."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from typing import Any
 from engine.hooks import kernel, pbs
 from engine.hooks.pbs.session import session
 from engine.hooks.protocol import ALARM_SIGNAL, MESSAGE_CHARACTERS, Brief
+from engine.hooks.traces import Traces
 from engine.model.folder import Folder
 from engine.model.hook_mark import READ_ONLY_VARIABLE, process_name
 from engine.model.hook_messages import Ending, Line, Look, Occasion, Order, Sight
@@ -32,6 +33,7 @@ from engine.wire.frames import REPLY_LIMIT, Frame, Unpacker, pack
 TRACEBACK_CHARACTERS = 20_000
 OUR_FILES = os.path.dirname(__file__)
 IDLE_SECONDS = 0.012  # while runs follow faster than this, there is no time to spare
+RUNS_PER_PROCESS = 100
 WARM_UPS = 20  # Python rewrites the code that it has run a few times
 TYPICAL = "import pbs; e = pbs.event(); e.job.Resource_List['walltime'] = 60; e.accept()"
 _occasion = Occasion("queuejob", submit=Submit((b"true",), b"/", {b"HOME": b"/"}))
@@ -91,7 +93,21 @@ def serve(connection: socket.socket) -> None:
     session.look, session.say = channel.look, channel.say
     if not select.select([connection], [], [], IDLE_SECONDS)[0]:
         _rehearse()
-    brief: Brief = channel.receive(Brief)
+    traces = Traces()
+    for left in reversed(range(RUNS_PER_PROCESS)):
+        ending = _run(channel.receive(Brief), channel)
+        # A child that the hook forked comes by here too, and has no say.
+        if os.getpid() != channel.pid:
+            return
+        channel.send("end", ending)
+        _move_out()
+        if not left or ending.outcome == "error" or traces.any():
+            break
+        channel.send("fit", None)
+    connection.recv(1)  # until it is killed, when that is in nobody's way
+
+
+def _run(brief: Brief, channel: Channel) -> Ending:
     try:
         code = marshal.loads(brief.code) if brief.code else _compiled(brief.order, channel)
         kernel.rename(process_name(brief.order.run))
@@ -105,10 +121,7 @@ def serve(connection: socket.socket) -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):
             stream.flush()
-    # A child that the hook forked comes by here too, and has no say.
-    if os.getpid() == channel.pid:
-        channel.send("end", ending)
-        connection.recv(1)  # until it is killed, when that is in nobody's way
+    return ending
 
 
 def _rehearse() -> None:
@@ -118,8 +131,7 @@ def _rehearse() -> None:
         brief: Brief = frame.decoded(Brief)
         _move_in(brief.order)
         pack(Frame(0, "end", _execute(marshal.loads(brief.code))))
-    pbs.event.cache_clear()
-    session.reset()
+    _move_out()
 
 
 def _compiled(order: Order, channel: Channel) -> CodeType:
@@ -146,6 +158,14 @@ def _move_in(order: Order) -> None:
     linecache.cache[_file_name(order)] = (partial(decode, order.source.script),)
 
 
+def _move_out() -> None:
+    session.reset()
+    if path := pbs.hook_config_filename:
+        os.close(int(os.path.basename(path)))
+        pbs.hook_config_filename = None
+        os.environ.pop("PBS_HOOK_CONFIG_FILE", None)
+
+
 def _become(user: str) -> None:
     account = pwd.getpwnam(user)
     if account.pw_uid != os.getuid():
@@ -160,7 +180,7 @@ def _execute(code: CodeType) -> Ending:
     names: dict[str, Any] = {"__name__": "builtins"}
     with suppress(SystemExit):
         exec(code, names)
-    # The process is killed after its verdict, so files that the hook left open are closed now.
+    # The process may be killed after its verdict, so files that the hook left open are closed now.
     names.clear()
     gc.collect(1)
     deltas = pbs.event()._deltas()

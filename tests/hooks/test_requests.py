@@ -1,12 +1,17 @@
 """Hooks at the door: queuejob, modifyjob, movejob and resvsub."""
 
 import asyncio
+from contextlib import suppress
 
+import psutil
 import pytest
 
+from engine.hooks import sandbox
 from engine.model.base import Refusal
+from engine.model.hooks import ImportHook
 from engine.model.job_requests import Alter, Move, Reserve
 from engine.model.manage import ManageHook
+from tests.support.waiting import eventually
 
 FILTER = "request rejected as filter hook 'h1' {}. Please inform Admin"
 
@@ -76,6 +81,43 @@ async def test_a_hook_sees_select_or_nodes_and_loses_no_part_of_the_request(lab)
     forged = await lab.submit(nodes="2", attributes=packed, hold=True)
     assert [report.output for report in await lab.runs(2)] == ["1:ncpus=1 None\n", "None 2\n"]
     assert [(await lab.submission(id)).nodes for id in (grown, forged)] == ["1:ppn=2", "2"]
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        "",
+        "os.environ['A'] = 'b'",
+        "pbs.kept = e",
+        "import yaml",
+        "os.dup(0)",
+        "os.system('sleep 600 &')",
+        "import signal; signal.alarm(600)",
+        "import threading; threading.Timer(600, print).start()",
+    ],
+)
+async def test_a_burst_shares_a_process_only_if_runs_leave_no_trace(lab, monkeypatch, trace):
+    monkeypatch.setattr(sandbox, "BURST_SECONDS", 600)
+    script = f"""
+        print(os.getpid(), e.job.Job_Name, len(list(s.jobs())), 'mine' in globals())
+        assert (s.comment, open(pbs.hook_config_filename).read()) == (None, 'x')
+        {trace}
+        mine = s.comment = 'dropped'
+        if str(e.job.Job_Name) != 'b': s.comment = None
+        else: e.reject()
+    """
+    await lab.hook(script, event="queuejob")
+    await lab.ask(ImportHook("h1", b"x", config=True))
+    for name in "abc":
+        with suppress(Refusal):
+            await lab.submit(name=name, hold=True)
+        # Once asleep, the first run's process has said whether it is fit for another.
+        process = psutil.Process(int((await lab.runs(1))[0].output.split()[0]))
+        await eventually(lambda process=process: process.status() == psutil.STATUS_SLEEPING)
+    pids, seen = zip(*(report.output.split(" ", 1) for report in await lab.runs(3)), strict=True)
+    assert seen == ("a 0 False\n", "b 1 False\n", "c 1 False\n")
+    assert len(set(pids)) == (3 if trace else 1)
+    assert len(lab.tables.jobs.rows) == 2
 
 
 async def test_a_quota_cannot_be_raced(lab):

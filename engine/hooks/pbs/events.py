@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NoReturn
 
 from engine.hooks.launching import launched_command
@@ -158,6 +158,6 @@ class _event:
             self.job._command = command
 
 
-@cache
+@session.cached
 def event() -> _event:
     return _event()

@@ -61,19 +61,21 @@ def of_row(job: Job, server: str, now: float) -> dict[str, object]:
 def of_submit(submit: Submit) -> Attributes:
     found = pbs_request.attributes(submit)
     if SELECT in found:
-        # One of the two was asked for, and sites refuse the other. `nodes` is what is granted.
-        del found[NODES if _selects(found) else SELECT]
+        granted, selected = spec.parse(submit.nodes), _selected(found)
+        if selected == granted:
+            found.pop(NODES, None)  # it was not asked for, and many sites refuse it
+        elif [(p.count, p.ppn) for p in selected] != [(p.count, p.ppn) for p in granted]:
+            del found[SELECT]  # only the submitter's word, which a limit must not rest on
     if submit.pmem:
         found["Resource_List.pmem"] = f"{math.ceil(submit.pmem / 1024)}kb"
     return {"Priority": "0", "Rerunable": "True", **found}
 
 
-def _selects(found: Attributes) -> bool:
+def _selected(found: Attributes) -> spec.Spec:
     try:
-        parts = chunks.parse(found[SELECT], found.get(PLACE, "")).parts
+        return chunks.parse(found[SELECT], found.get(PLACE, "")).parts
     except Refusal:
-        return False
-    return spec.unparse(parts) == found.get(NODES)
+        return ()
 
 
 def of_placement(slots: dict[str, int], asked: Attributes) -> Attributes:

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec.structs import replace
@@ -231,39 +231,41 @@ class _job(PbsObject):
         return {name: new.get(name) for name in old | new if old.get(name) != new.get(name)}
 
 
-@cache
+@session.cached
 def _group_of(user: str) -> str | None:
     return next(iter(groups_of(user)), None)
 
 
-_known: dict[str, _job] = {}
-_rows: list[Job] = []
+@session.cached
+def _known() -> dict[str, _job]:
+    return {}
+
+
+@session.cached
+def _page(start: int) -> list[Job]:
+    return session.look(Look("job", start=start)).jobs
 
 
 def known_job(row: Job) -> _job:
     """One object for each job, whichever way a hook comes to it."""
-    return _known.get(row.id) or _known.setdefault(row.id, _job(row))
+    known = _known()
+    return known.get(row.id) or known.setdefault(row.id, _job(row))
 
 
 def find_job(id: object) -> _job | None:
     """`12.head` is PBS's spelling of 12."""
     text = str(id).removesuffix(f".{session.order.server}")
-    return _known.get(text) or next(map(known_job, session.look(Look("job", text)).jobs), None)
+    return _known().get(text) or next(map(known_job, session.look(Look("job", text)).jobs), None)
 
 
 def list_jobs(queue: str | None, user: str | None, finished: bool) -> Iterator[_job]:
-    index = 0
-    while index < len(_rows) or _read_page():
-        row, index = _rows[index], index + 1
-        wanted = queue in (None, row.partition) and user in (None, row.user)
-        if wanted and (finished or row.state not in ENDED):
-            yield known_job(row)
-
-
-def _read_page() -> bool:
-    page = session.look(Look("job", start=len(_rows))).jobs
-    _rows.extend(page)
-    return bool(page)
+    start = 0
+    while page := _page(start):
+        start += len(page)
+        for row in page:
+            wanted = queue in (None, row.partition) and user in (None, row.user)
+            if wanted and (finished or row.state not in ENDED):
+                yield known_job(row)
 
 
 def running_jobs(host: str) -> list[_job]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import overload
 
 from msgspec.structs import replace
@@ -163,17 +162,17 @@ class _resv(NamedObject):
         return replace(super()._delta(verb), subject=self._subject)
 
 
-@cache
+@session.cached
 def known_vnode(name: str) -> _vnode:
     return _vnode(name, blank=False)
 
 
-@cache
+@session.cached
 def known_queue(name: str) -> _queue:
     return _queue(name, blank=False)
 
 
-@cache
+@session.cached
 def known_resv(name: str) -> _resv:
     return _resv(name, blank=False)
 
@@ -284,6 +283,6 @@ def _wish(verb: Verb, target: PbsObject, kinds: tuple[type[PbsObject], ...], wha
     session.wish(verb, target._copy())
 
 
-@cache
+@session.cached
 def server() -> _server:
     return _server(session.order.server, blank=False)

@@ -11,8 +11,8 @@ from engine.hooks.pbs.errors import BadResourceValueError
 
 UNITS = ("", "k", "m", "g", "t", "p")
 WORD_BYTES = 8
-SIZE = re.compile(r"([0-9]+)([kmgtp]?)([bw]?)")
-DURATION = re.compile(r"(?:[0-9]+:){0,2}[0-9]+(?:\.[0-9]*)?")
+SIZE = re.compile(r"([0-9]{1,40})([kmgtp]?)([bw]?)")
+DURATION = re.compile(r"(?:[0-9]{1,19}:){0,2}[0-9]{1,19}(?:\.[0-9]*)?")
 
 
 class size:

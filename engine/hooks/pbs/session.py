@@ -1,15 +1,18 @@
-"""The one run that this process serves: its way to the head, and what it has done so far."""
+"""The run that this process serves: its way to the head, and what it has done so far."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
 from engine.model.folder import Folder
 from engine.model.hook_messages import Attributes, Line, Look, ObjectKind, Order, Sight
 
 if TYPE_CHECKING:
     from engine.hooks.pbs.attributes import PbsObject
+
+F = TypeVar("F", bound=Callable[..., object])
 
 Verb = Literal["create", "submit", "set", "delete", "rerun"]
 
@@ -22,6 +25,7 @@ class Session:
     say: Callable[[Line], None]
 
     def __init__(self) -> None:
+        self._forgetters: list[Callable[[], None]] = []
         self.reset()
 
     def reset(self) -> None:
@@ -29,6 +33,14 @@ class Session:
         self.message = ""
         self.wishes: dict[tuple[Verb, PbsObject], None] = {}  # in the order first made
         self._seen: dict[Look, dict[str, Attributes]] = {}
+        for forget in self._forgetters:
+            forget()
+
+    def cached(self, function: F) -> F:
+        """For the length of a run."""
+        remembering = cache(function)
+        self._forgetters.append(remembering.cache_clear)
+        return cast(F, remembering)
 
     def objects(self, kind: ObjectKind, name: str = "") -> dict[str, Attributes]:
         """Each is read once, so that a hook sees no object change under it."""
