@@ -25,7 +25,9 @@ from tests.support.cluster import BIN, Cluster
 
 JOBS = 1_000
 WAITING = 10_000
-PUEUE_GROWTH = 33  # MB with 10,000 waiting: the figure that the goal was set against
+# MB with 10,000 waiting. It is not measured here: pueue rewrites its state for each job that is
+# added, so that takes it many minutes.
+PUEUE_GROWTH = 33
 ROUNDS = 7
 STARTS = 21
 
@@ -50,6 +52,7 @@ class Ours(Queue):
 
 def run() -> Iterator[Result]:
     yield _rate()
+    yield _rate_when_new()
     yield from _starts()
     yield from _long_queue()
     yield from _flat()
@@ -89,6 +92,25 @@ def _rate() -> Result:
     ours, *tsp = (JOBS / median(times) for times in zip(*rounds, strict=True))
     work = "1,000 jobs on 2 slots, to the last exit"
     return Result(work, ours, "jobs/s", "tsp", tsp[0] if tsp else None, 2, at_least=True)
+
+
+def _rate_when_new() -> Result:
+    """With daemons that have just started, and a separate command to wait."""
+
+    def ours(queue: Ours) -> None:
+        queue.call(BIN / "pse", "submit", "--array", f"1-{JOBS}", "--", "true")
+        queue.call(BIN / "pse", "wait")
+
+    def tsp(queue: Queue) -> float:
+        return JOBS / _seconds(partial(queue.run_many, JOBS))
+
+    rounds = []
+    for _ in range(ROUNDS):
+        with _opened(Ours) as queue:
+            rounds.append((JOBS / _seconds(partial(ours, queue)), _peer(Tsp, tsp) or 0))
+    rate, theirs = map(median, zip(*rounds, strict=True))
+    work = "… on a new cluster, with `pse wait`"
+    return Result(work, rate, "jobs/s", "tsp", theirs or None, 2, at_least=True)
 
 
 def _start_ms(queue: Queue, add: Callable[..., object] | None = None) -> float:
@@ -139,7 +161,8 @@ def _long_queue() -> Iterator[Result]:
     for options, ms in listings.items():
         work = " ".join(("listing 10,000 jobs", *options))
         yield Result(work, ms, "ms", "pueue", _peer(Pueue, partial(theirs, options)), 0.5)
-    yield Result("growth with 10,000 waiting", growth, "MB", "pueue, recorded", PUEUE_GROWTH, 0.5)
+    work = "growth with 10,000 waiting"
+    yield Result(work, growth, "MB", "pueue (recorded earlier, not in this run)", PUEUE_GROWTH, 0.5)
 
 
 def _flat() -> Iterator[Result]:

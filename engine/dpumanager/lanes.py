@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
 
 from engine.dpumanager.allotments import Allotments
 from engine.dpumanager.effects import Outbox, Start, TakeBack
@@ -104,10 +103,7 @@ class Lanes:
                 continue
             if not (may_stand_by(demand) and self._open_to(host)):
                 continue
-            line = self._kinds.lines.get(demand, ())
-            ahead = takewhile(lambda entry: entry.order < rival, line)
-            for entry in list(islice(ahead, DEPTH - len(lane.jobs))):
-                self._kinds.discard(entry)
+            for entry in self._kinds.take(demand, DEPTH - len(lane.jobs), rival):
                 entry.standby, entry.ledger = host, self._world.ledgers[host]
                 lane.jobs[entry.id] = self._out.stored[entry.id] = entry
                 self._out.effects.append(Start(entry, entry.attempt, standby=True))

@@ -95,6 +95,16 @@ class Kinds:
         self.firsts.add(entry)
         return True
 
+    def take(self, demand: Demand, most: int, before: bytes) -> list[Entry]:
+        """Removes the first jobs of a kind, as far as they are ahead of a place."""
+        line = self.lines.get(demand)
+        if line is None or not (count := min(most, line.bisect_key_left(before))):
+            return []
+        taken = line[:count]
+        del line[1:count]
+        self.discard(taken[0])
+        return taken
+
     def discard(self, entry: Entry) -> None:
         line = self.lines.get(entry.demand)
         if line is None:

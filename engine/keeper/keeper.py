@@ -40,9 +40,10 @@ from engine.wire import unix
 from engine.wire.frames import Frame
 
 TICK_SECONDS = 2.0
-# While a lane has this many tasks standing by, the head can wait so long for its news.
+# While a lane has this many tasks standing by, the head gets its news in batches.
 AMPLE_STANDBY = 8
-BATCH_SECONDS = 0.01
+BATCH_SECONDS = 0.03
+BATCH_REPORTS = 48  # half a full lane, so that it is filled again before it runs dry
 
 
 class Session:
@@ -212,8 +213,9 @@ class Keeper:
                 self._parts.ended(run, report)
         if order.part or not (session := self._sessions.get(order.host)):
             return
-        self._news[order.host].append(report)
-        if session.standby.depth(order.task.lane) < AMPLE_STANDBY:
+        news = self._news[order.host]
+        news.append(report)
+        if len(news) >= BATCH_REPORTS or session.standby.depth(order.task.lane) < AMPLE_STANDBY:
             self._urgent = True
         elif not self._batch.callback:
             self._batch = self._loop.later(BATCH_SECONDS, self._send_news)

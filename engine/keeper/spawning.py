@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import signal
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -18,6 +19,7 @@ from engine.model.text import decode, printable
 T = TypeVar("T")
 
 SHELL = b"/bin/sh"
+SEARCH_SECONDS = 0.05
 NOT_FOUND, NOT_RUNNABLE = 127, 126
 OUTPUT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | os.O_NOCTTY | os.O_NONBLOCK
 
@@ -36,7 +38,9 @@ def spawn(order: Order) -> int:
         _redirect(task.error, 2)
     environment = program.environment | task.variables | order.variables
     command = [*_interpreter(order), *program.command]
-    path = _locate(command[0], environment[b"PATH"])
+    # Tasks of one array that start together share a search of the PATH.
+    occasion = task.id.partition("_")[0], order.part, time.monotonic() // SEARCH_SECONDS
+    path = _locate(command[0], environment[b"PATH"], occasion)
     if task.swapped:
         return _spawn_stopped(path, command, environment)
     return _execute(
@@ -75,18 +79,15 @@ def _interpreter(order: Order) -> list[bytes]:
     return [*(words or [SHELL]), order.script]
 
 
-def _locate(name: bytes, search: bytes) -> bytes:
+@lru_cache(maxsize=1)
+def _locate(name: bytes, search: bytes, occasion: object) -> bytes:
     if b"/" in name:
         return name
-    for path in _candidates(name, search):
+    for folder in search.split(b":"):
+        path = (folder or b".") + b"/" + name
         if os.access(path, os.X_OK) and not os.path.isdir(path):
             return path
     raise Refusal(f"{_shown(name)}: command not found", NOT_FOUND)
-
-
-@lru_cache(maxsize=1)
-def _candidates(name: bytes, search: bytes) -> list[bytes]:
-    return [(folder or b".") + b"/" + name for folder in search.split(b":")]
 
 
 def _execute(start: Callable[[bytes, list[bytes]], T], path: bytes, command: list[bytes]) -> T:
