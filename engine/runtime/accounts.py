@@ -10,10 +10,13 @@ from typing import Any
 from engine.model.base import Caller
 
 CONNECTIONS_PER_USER = 2_000
+NAME_LIMIT = 256  # systemd's NSS module aborts the process that looks up a huge name
 
 
 def groups_of(user: str) -> tuple[str, ...]:
     """With the primary group; none for an unknown user."""
+    if len(user) > NAME_LIMIT:
+        return ()
     try:
         gids = os.getgrouplist(user, pwd.getpwnam(user).pw_gid)
     except (KeyError, ValueError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from engine.model.base import Caller, Change, Refusal, Request
 from engine.model.job_requests import JobAction, Outcome, OwnJobRequest
@@ -19,6 +19,7 @@ T = TypeVar("T")
 Gate = Callable[[Caller, Any], Awaitable[Any]]
 
 UNAUTHORIZED = 15007  # PBS's code
+ITEM_LIMIT = 250_000  # in one list of a request: more arguments than Linux takes
 
 
 class Door:
@@ -65,6 +66,7 @@ class Door:
         kind = self.kind(type(request).__name__)
         if caller.read_only and isinstance(request, Change):
             raise Refusal("this connection is read-only")
+        _require_bounded(request)
         if caller.manager or kind.rights == "anyone" or kind in self._unchecked:
             return await self._handle(caller, request)
         if isinstance(request, JobAction):
@@ -100,3 +102,11 @@ class Door:
         if isinstance(request, Change) and (summary := request.summary(reply)):
             self._events.record(caller, summary, request.subject(reply))
         return reply
+
+
+def _require_bounded(request: Request[Any]) -> None:
+    for name, value in asdict(request).items():
+        if isinstance(value, tuple | dict) and len(value) > ITEM_LIMIT:
+            raise Refusal(f"{name}: the limit is {ITEM_LIMIT:,} items in one request; send fewer")
+        if isinstance(value, Request):
+            _require_bounded(value)

@@ -64,6 +64,8 @@ def name_of(submit: Submit) -> str:
 
 
 def array_indices(text: str) -> Iterable[int]:
+    if text.count(",") >= ARRAY_LIMIT:
+        raise Refusal(f"array: the limit is {ARRAY_LIMIT:,} tasks")
     ranges = []
     for part in text.replace(" ", "").split(","):
         match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18})(?::([0-9]{1,18}))?)?", part)
