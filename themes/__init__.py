@@ -58,7 +58,7 @@ def load(name: str) -> Palette:
             raise Refusal(f'{place}: {role} has no style; put a colour in quotes, as "#ff8800"')
         try:
             palette[role] = Style.parse(str(style)).clear_meta_and_links()
-        except StyleSyntaxError as error:
+        except (StyleSyntaxError, ValueError) as error:
             raise Refusal(f"{place}: {error}; write a style like 'bold red on black'") from error
     return {role: palette["text"] + style for role, style in palette.items()}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from itertools import islice
 from typing import NoReturn
 
 from engine.model.session import Finding
@@ -11,6 +12,7 @@ from engine.model.text import printable
 ERROR_LIMIT = 100
 SHOWN_CHARACTERS = 70
 SHOWN_NAMES = 6
+CANDIDATE_LIMIT = 500  # among more names, a guess would take too long
 
 
 class GivenUp(Exception):
@@ -58,7 +60,9 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     """What a slip may have meant."""
     from difflib import get_close_matches
 
-    folded = {name.lower(): name for name in known}
+    folded = {name.lower(): name for name in islice(known, CANDIDATE_LIMIT + 1)}
+    if len(folded) > CANDIDATE_LIMIT:
+        return None
     close = get_close_matches(word[:SHOWN_CHARACTERS].lower(), folded, 1)
     return folded[close[0]] if close else None
 

@@ -105,7 +105,7 @@ class _Builder:
             elif key.value == "<<":
                 for source in node.value if isinstance(node.value, list) else [node]:
                     if isinstance(source.value, dict):
-                        merged = source.value | merged
+                        merged |= {k: v for k, v in source.value.items() if k not in merged}
                     else:
                         self._report.error(key.line, "`<<` takes a mapping; write `<<: *name`")
             elif key.value in own:

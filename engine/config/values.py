@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 SCHEDULERS = ("builtin", "slurm", "pbs")
+PROPERTY_LIMIT = 256
 
 
 def described(node: Node) -> str:
@@ -89,6 +90,8 @@ def words(node: Node) -> list[str]:
 
 def properties(node: Node) -> tuple[str, ...]:
     found = tuple(names.checked(word, "property") for word in words(node))
+    if len(found) > PROPERTY_LIMIT:
+        raise Refusal(f"more properties on one host than the limit of {PROPERTY_LIMIT}")
     if numbers := [word for word in found if word.isdigit()]:
         raise Refusal(f"{numbers[0]} would be read as a count of nodes; put a letter in it")
     return found

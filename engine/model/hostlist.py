@@ -11,20 +11,26 @@ from engine.model.base import Refusal
 
 HOST_LIMIT = 100_000
 NAME_LIMIT = 255
+BRACKET_LIMIT = 8  # pairs in one name
 
 
 def split(text: str) -> list[str]:
     """Split at the commas and blanks outside brackets."""
-    return re.findall(r"(?:\[[^\[\]]*\]|[^\s,])+", text)
+    return re.findall(r"(?:\[[^\[\]]*\]|[^\s,])++", text)
 
 
 def expand(text: str) -> list[str]:
     """The names in a list of names and ranges. Too many are refused before any is made."""
-    patterns = [_pieces(pattern) for pattern in split(text)]
+    words = split(text)
+    if sum(word.count(",") + 1 for word in words) > HOST_LIMIT:
+        raise Refusal(f"{text[:60]!r} names too many hosts; the limit is {HOST_LIMIT:,}")
+    patterns = [_pieces(word) for word in words]
     count = sum(prod(_count(piece) for piece in pieces) for pieces in patterns)
     if count > HOST_LIMIT:
         many = f"{count:,}" if count < 10**18 else "far too many"
         raise Refusal(f"{text[:60]!r} names {many} hosts; the limit is {HOST_LIMIT:,}")
+    if crowded := next((word for word in words if word.count("[") > BRACKET_LIMIT), None):
+        raise Refusal(f"{crowded[:60]!r} has more ranges than the limit of {BRACKET_LIMIT}")
     return ["".join(parts) for pieces in patterns for parts in product(*map(_texts, pieces))]
 
 

@@ -17,11 +17,11 @@ def parse_size(text: str) -> int:
     """Binary, in any letter case: `16M`, `16mb`, `1.5G`."""
     match = re.fullmatch(rf"({NUMBER}) ?(?:([{PREFIXES}])I?)?B?", text.strip().upper())
     if not match:
-        raise Refusal(f"{text!r} is not a size; write it like 512M or 1.5G")
+        raise Refusal(f"{text[:60]!r} is not a size; write it like 512M or 1.5G")
     number = int(match[1]) if match[1].isdigit() else float(match[1])
     size = round(number * (1 << 10 * (PREFIXES.index(match[2]) + 1) if match[2] else 1))
     if size > SIZE_LIMIT:
-        raise Refusal(f"{text!r} is above the largest size, {format_size(SIZE_LIMIT)}")
+        raise Refusal(f"{text[:60]!r} is above the largest size, {format_size(SIZE_LIMIT)}")
     return size
 
 
@@ -39,12 +39,12 @@ def parse_duration(text: str) -> float:
     typed = text.strip().lower()
     if re.fullmatch(rf"(?:[0-9]{{1,19}}:){{0,2}}{NUMBER}", typed):
         parts = [float(part) * 60.0**place for place, part in enumerate(typed.split(":")[::-1])]
-    elif re.fullmatch(rf"(?:{NUMBER} ?[dhms] ?)+", typed):
+    elif re.fullmatch(rf"(?:{NUMBER} ?[dhms] ?){{1,8}}", typed):
         parts = [float(n) * SECONDS[unit] for n, unit in re.findall(r"([0-9.]+) ?([dhms])", typed)]
     else:
-        raise Refusal(f"{text!r} is not a duration; write it like 90, 10m or 1:30:00")
+        raise Refusal(f"{text[:60]!r} is not a duration; write it like 90, 10m or 1:30:00")
     if sum(parts) > DURATION_LIMIT:
-        raise Refusal(f"{text!r} is above the longest duration, 100 years")
+        raise Refusal(f"{text[:60]!r} is above the longest duration, 100 years")
     return sum(parts)
 
 

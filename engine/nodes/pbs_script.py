@@ -14,6 +14,7 @@ from engine.model.base import Refusal
 
 SCRIPT_LIMIT = 4 << 20
 LINE_LIMIT = 1 << 16
+TEXT_LIMIT, WORD_LIMIT = 2 * LINE_LIMIT, 2_000  # in all the directives
 
 
 def read(file: BinaryIO, name: str) -> bytes:
@@ -35,12 +36,18 @@ def read(file: BinaryIO, name: str) -> bytes:
 def directives(script: bytes, name: str, prefix: str) -> Iterator[tuple[str, list[str]]]:
     """The place and the words of each. As in PBS, they end at the first command."""
     lines = enumerate(map(os.fsdecode, BytesIO(script)), 1)
+    length = count = 0
     for number, line in lines:
         text, place = line.strip(), f"{name}:{number}"
         if prefix and re.match(rf"{re.escape(prefix)}(?!\w)", text):
             while text.endswith("\\") and len(text) <= LINE_LIMIT:
                 text = text[:-1] + next(lines, (0, ""))[1].strip()
-            yield place, _words(text[len(prefix) :], place)
+            words = _words(text[len(prefix) :], place)
+            length, count = length + len(text), count + 1 + len(words)
+            if length > TEXT_LIMIT or count > WORD_LIMIT:
+                limits = f"{TEXT_LIMIT:,} characters and {WORD_LIMIT:,} words"
+                raise Refusal(f"{place}: the limits for all {prefix} lines are {limits}")
+            yield place, words
         elif text and not text.startswith("#"):
             return
 

@@ -17,6 +17,7 @@ from engine.model.base import Record, Refusal
 from engine.model.hostlist import HOST_LIMIT
 
 TEXT_LIMIT = 1 << 18
+PART_LIMIT = 10_000
 KIND_LIMIT = 100  # parts that differ in properties or ppn, and name no host
 SLOT_LIMIT = 10_000_000
 EXAMPLE = "write it like 2:ppn=4+n01:ppn=2"
@@ -50,6 +51,8 @@ def parse(text: str) -> Spec:
     """With or without `nodes=`. No text is one slot on any host."""
     if len(text) > TEXT_LIMIT:
         raise Refusal(f"the node request is longer than {TEXT_LIMIT:,} characters")
+    if text.count("+") >= PART_LIMIT:
+        raise Refusal(f"nodes: the limit is {PART_LIMIT:,} parts; ask by count and property")
     typed = re.sub(r"(?i)^nodes\s*=\s*(?=.)", "", text.strip())
     parts = tuple(map(_part, typed.split("+"))) if typed else (Part(),)
     named = Counter(part.host for part in parts if part.host)

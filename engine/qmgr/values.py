@@ -51,6 +51,8 @@ def number(kind: str, text: str) -> float:
 
 
 def written(kind: str, amount: float) -> str:
+    if not math.isfinite(amount):
+        raise ValueError(amount)
     whole = int(amount)
     if kind == "time":
         return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from engine.model.base import Refusal
+from engine.sensors.stream import DOCUMENT_LIMIT
 
 DEPTH_LIMIT = 3  # entries, fields, a list of hosts
 
@@ -29,6 +30,21 @@ class Entry:
     line: int
     fields: list[tuple[str, Any]] = field(default_factory=list)  # each value is text or a list
     problem: str = ""
+
+
+@dataclass
+class _Anchors:
+    marked: dict[str, tuple[Any, int]] = field(default_factory=dict)  # each value, and its size
+    size: int = 0  # of all that was loaded, with aliases written out
+
+    def recall(self, name: str) -> Any:
+        if name not in self.marked:
+            raise Refusal("text that begins with * needs quotes")
+        value, size = self.marked[name]
+        self.size += size
+        if self.size > DOCUMENT_LIMIT:
+            raise Refusal(f"written out, the aliases make it over {DOCUMENT_LIMIT >> 20} MB")
+        return value
 
 
 @dataclass
@@ -54,7 +70,7 @@ class _Piece:
 
 def entries(text: str) -> Iterator[Entry]:
     """A line that belongs to no entry is given as one with a problem and no fields."""
-    anchors: dict[str, Any] = {}
+    anchors = _Anchors()
     entry = None
     for piece in _pieces(text):
         if isinstance(piece, Entry) and piece.problem:
@@ -103,7 +119,7 @@ def _pieces(text: str) -> Iterator[_Piece | Entry]:
         yield piece
 
 
-def _value(piece: _Piece, anchors: dict[str, Any]) -> Any:
+def _value(piece: _Piece, anchors: _Anchors) -> Any:
     text = "\n".join(piece.lines)
     if piece.name == "description":
         plain = not (_QUOTED.fullmatch(text) or _BLOCK.match(text))
@@ -116,7 +132,7 @@ def _value(piece: _Piece, anchors: dict[str, Any]) -> Any:
     return value.rstrip("\n") if isinstance(value, str) else value
 
 
-def _flow_entries(piece: _Piece, anchors: dict[str, Any]) -> Iterator[Entry]:
+def _flow_entries(piece: _Piece, anchors: _Anchors) -> Iterator[Entry]:
     try:
         loaded = _load("\n".join(piece.lines), anchors)
     except Refusal as refusal:
@@ -129,7 +145,7 @@ def _flow_entries(piece: _Piece, anchors: dict[str, Any]) -> Iterator[Entry]:
             yield Entry(piece.line, problem="an entry must be a mapping of fields")
 
 
-def _load(text: str, anchors: dict[str, Any]) -> Any:
+def _load(text: str, anchors: _Anchors) -> Any:
     """From events: the loader itself would overflow its stack on deep nesting."""
     try:
         events = yaml.parse(text, _LOADER)
@@ -143,13 +159,13 @@ def _load(text: str, anchors: dict[str, Any]) -> Any:
     return value
 
 
-def _node(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: int) -> Any:
+def _node(event: Any, events: Iterator[Any], anchors: _Anchors, depth: int) -> Any:
     """Text, a list, or a mapping as a tuple of pairs, so that a repeated field is seen."""
     value: Any
     if isinstance(event, yaml.AliasEvent):
-        if event.anchor not in anchors:
-            raise Refusal("text that begins with * needs quotes")
-        return anchors[event.anchor]
+        return anchors.recall(event.anchor)
+    before = anchors.size
+    anchors.size += 1 + len(getattr(event, "value", ""))
     if isinstance(event, yaml.ScalarEvent):
         value = event.value
     elif depth > DEPTH_LIMIT:
@@ -161,5 +177,5 @@ def _node(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: int
         if isinstance(event, yaml.MappingStartEvent):
             value = tuple(zip(value[::2], value[1::2], strict=True))
     if event.anchor:
-        anchors[event.anchor] = value
+        anchors.marked[event.anchor] = value, anchors.size - before
     return value

@@ -39,13 +39,14 @@ def directives(read: ReadLine) -> Iterator[str]:
 
 
 def _whole_line(read: ReadLine) -> str | None:
-    whole = ""
-    while (line := read(CONTINUED if whole else PROMPT)) is not None:
-        if len(whole) + len(line) > LINE_LIMIT:
+    pieces, length = list[str](), 0
+    while (line := read(CONTINUED if pieces else PROMPT)) is not None:
+        if length + len(line) > LINE_LIMIT:
             raise Refusal(f"a line of the input is longer than {LINE_LIMIT >> 20} MB")
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         if not line.rstrip().endswith("\\"):
-            return whole + line
-        whole += f"{line.rstrip()[:-1]} "
-    return whole or None
+            return "".join([*pieces, line])
+        pieces.append(f"{line.rstrip()[:-1]} ")
+        length += len(pieces[-1])
+    return "".join(pieces) or None

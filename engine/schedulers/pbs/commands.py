@@ -81,7 +81,7 @@ def size(text: object) -> int | None:
 
 @lru_cache(maxsize=1024)
 def duration(text: str) -> float | None:
-    match = re.fullmatch(r"([0-9]+):([0-9]+):([0-9]+)", text)
+    match = re.fullmatch(r"([0-9]{1,19}):([0-9]{1,19}):([0-9]{1,19})", text)
     return match and float((int(match[1]) * 60 + int(match[2])) * 60 + int(match[3]))
 
 

@@ -66,9 +66,9 @@ def exit_code(text: str) -> int | None:
 def amounts(text: str) -> dict[str, int]:
     """GRES or licences, added up by name: `gpu:a100:8(S:0-3),gres/fpga=1,matlab*2,ssd`."""
     found: dict[str, int] = {}
-    for item in names(re.sub(r"\([^)]*\)", "", text).replace(";", ",").replace("|", ",")):
+    for item in names(re.sub(r"\([^()]*\)", "", text).replace(";", ",").replace("|", ",")):
         name, *rest = re.split(r"[:=*]", re.sub(r"^gres[:/]", "", item))
-        count = re.fullmatch(r"([0-9]+)([KMGTP]?)", rest[-1].upper()) if rest else None
+        count = re.fullmatch(r"([0-9]{1,20})([KMGTP]?)", rest[-1].upper()) if rest else None
         found[name] = found.get(name, 0) + (int(count[1]) * SCALES[count[2]] if count else 1)
     return found
 
