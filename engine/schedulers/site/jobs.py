@@ -17,6 +17,7 @@ from engine.schedulers.site.polling import COST_PAUSE, Poller
 
 BUSY_PAUSE, QUIET_PAUSE = 6.5, 8.0
 JOBS_A_SECOND = 4_000  # a longer queue is listed less often, so that it costs no more than this
+FIRST_ROWS, FIRST_PAINT = 200, 0.15
 ENDED_KEPT = 2_000  # after the scheduler has stopped listing them
 RANKS = {**dict.fromkeys(RUNNING, 0), "queued": 1, "held": 2, **dict.fromkeys(ENDED, 3)}
 _ORDER = struct.Struct(">BqII").pack
@@ -87,6 +88,7 @@ class Queue(Poller):
         self.source = source
         self.ended: dict[str, Found] = {}  # still in the table, oldest first
         self._ids: dict[int, str] = {}  # by the hash of the record
+        self._shown = False
         self._pace()
 
     async def poll(self) -> bool:
@@ -122,8 +124,15 @@ class Queue(Poller):
         self.busy_pause, self.quiet_pause = max(BUSY_PAUSE, least), max(QUIET_PAUSE, least)
 
     async def _yield(self, worked: float) -> None:
-        """A screen in this process gets the interpreter for as long as we had it."""
-        await asyncio.sleep(worked if self.watched and not self.hub.has_folder else 0)
+        """A screen in this process gets the interpreter for as long as we had it.
+
+        Once it has its first rows, it also gets the time to draw them.
+        """
+        if not self.watched or self.hub.has_folder:
+            worked = 0
+        elif not self._shown and len(self.hub.tables.jobs.rows) >= FIRST_ROWS:
+            self._shown, worked = True, FIRST_PAINT
+        await asyncio.sleep(worked)
 
     async def _retire(self, gone: set[str]) -> None:
         table = self.hub.tables.jobs
