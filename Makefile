@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint bench screenshot
+.PHONY: run test lint bench fuzz screenshot
 
 run: $(VENV)/ready-to-run
 	$(BIN)/pse-console --sample
@@ -21,6 +21,11 @@ lint: $(VENV)/ready-to-test
 bench: $(VENV)/ready-to-test
 	$(BIN)/python -m compileall -q console engine themes sample_cluster
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# Minutes for each parser. `make fuzz ONLY=site_yaml` takes one.
+fuzz: $(VENV)/ready-to-test
+	$(INSTALL) '.[fuzz]'
+	nice $(BIN)/python -m tests.fuzz $(ONLY)
 
 screenshot: $(VENV)/ready-to-test
 	$(BIN)/python -m tests.console.screenshot

@@ -52,7 +52,10 @@ class Store:
     def query(self, sql: str, *parameters: Any) -> list[Any]:
         """Sees the writes of `later` too, unless the disk is full."""
         self._flush()
-        return self._db.execute(sql, parameters).fetchall()
+        try:
+            return self._db.execute(sql, parameters).fetchall()
+        except OverflowError as error:
+            raise Refusal("a number in the request is too large; keep it to 18 digits") from error
 
     def commit(self, *writes: Write) -> None:
         """All on disk on return, after the pending writes; or none of them, and a refusal."""
