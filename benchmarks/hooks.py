@@ -18,8 +18,8 @@ from tests.support.cluster import Cluster
 from tests.support.waiting import until
 
 TICKS = 8
-ROUNDS, SUBMISSIONS = 5, 60
-COMMAND_SECONDS = 0.005  # far less than lies between two commands in a shell's loop
+ROUNDS, SUBMISSIONS = 5, 40
+COMMAND_SECONDS = 0.03  # as in a shell's loop: too long for a hook to keep its process
 WAITING = 100_000
 HELD = Submit((b"true",), b"/", {b"V%d" % n: b"x" * 40 for n in range(40)}, hold=True)
 TRIVIAL = b"import pbs\npbs.event().accept()"
