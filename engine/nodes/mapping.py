@@ -60,7 +60,10 @@ def _node_file(path: str) -> list[str]:
 def _slurm_vps(hosts: list[str], counts: str) -> list[str]:
     """`2(x3),1` is two tasks on each of three hosts, and one on the fourth."""
     runs = re.findall(r"([0-9]{1,6})(?:\(x([0-9]{1,6})\))?", counts)
-    tasks = [int(count) for count, times in runs for _ in range(int(times or 1))]
-    if len(tasks) != len(hosts):
+    repeated = (int(count) for count, times in runs for _ in range(int(times or 1)))
+    tasks = list(islice(repeated, len(hosts) + 1))
+    if len(tasks) != len(hosts) or not any(tasks):
         raise Refusal(f"SLURM_TASKS_PER_NODE={counts[:40]} does not match the job's hosts")
+    if sum(tasks) > PROCESS_LIMIT:
+        raise Refusal(f"SLURM_TASKS_PER_NODE has more tasks than the limit of {PROCESS_LIMIT:,}")
     return [host for host, count in zip(hosts, tasks, strict=True) for _ in range(count)]

@@ -11,6 +11,7 @@ from engine.keeper.journal import Journal
 from engine.model.base import Refusal
 from engine.model.folder import Folder
 from engine.model.keeping import Ended
+from engine.nodes import mapping
 from engine.sensors import document
 from engine.sensors.stream import Documents
 from tests.fuzz.registry import saved, target
@@ -85,6 +86,17 @@ def sensor_stream(data):
     documents = [found for line in data.splitlines(True) for found in by_line.feed(line)]
     if b"\r" not in data.replace(b"\r\n", b"") and not by_line.too_long:
         assert documents == Documents().feed(data)
+
+
+@target(b"n1\nn1 # again\r\nn2\n", b"n[1-4] 2(x3),1")
+def mpi_hosts(data):
+    """As a node file, or else as Slurm's two variables."""
+    try:
+        vps = mapping.job_vps({"PBS_NODEFILE": str(saved("nodes", data))})
+    except Refusal:
+        hosts, _, counts = os.fsdecode(data).partition(" ")
+        vps = mapping.job_vps({"SLURM_JOB_NODELIST": hosts, "SLURM_TASKS_PER_NODE": counts})
+    assert len(mapping.node_order(vps, 5)) == len(mapping.vp_order(vps, 5)) == 5
 
 
 @target(

@@ -27,13 +27,13 @@ def cpu_limit(seconds):
     def interrupt(number, frame):
         raise TooSlow
 
-    earlier = signal.signal(signal.SIGVTALRM, interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    earlier = signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, earlier)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, earlier)
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def bounded():
     cap = psutil.Process().memory_info().vms + (512 << 20)
     resource.setrlimit(resource.RLIMIT_AS, (cap, earlier[1]))
     try:
-        with cpu_limit(15):
+        with cpu_limit(10):
             yield
     finally:
         resource.setrlimit(resource.RLIMIT_AS, earlier)

@@ -27,6 +27,8 @@ FINDINGS = {
         lambda: b"dpumanager:\n  <<:\n" + numbered(b"  - n%d:\n", 80_000),
     ),
     "a huge duration": ("site_yaml", lambda: b"keep: " + b"0s" * 3 * M),
+    "no task on any host": ("mpi_hosts", lambda: b"n1 0"),
+    "very many task counts": ("mpi_hosts", lambda: b"n1 " + b"1(x999999)," * 1_000),
     "a line continued very often": ("qmgr_language", lambda: b"a\\\n" * M),
     "a sum past the largest float": ("qmgr_values", lambda: b"1e308\n1e308"),
     "a duration past the largest float": ("pbs_quantities", lambda: b"1" * 400),

@@ -50,6 +50,7 @@ INPUTS = [
     ("pbs_scripts", "2,000 words", lambda: b"#PBS -v A=1\n" * 300_000),
     ("pbs_scripts", "2,000 words", lambda: b"#PBS" + b" -h" * 20_000),
     ("pbs_scripts", "131,072 characters", lambda: b"#PBS -A %s\n" % (b"a" * 60_000) * 60),
+    ("mpi_hosts", "limit of 1,000,000", lambda: b"n[1-99999] 999999(x99999)"),
     ("qmgr_language", "1 MB", lambda: b"set server comment=" + b"a" * M),
     ("frames", "over the limit", lambda: b"\xff" * 4),
     ("frames", "broken frame", lambda: (M + 3).to_bytes(4) + b"\x93\x01\xa0" + b"\x91" * M),
