@@ -74,7 +74,7 @@ def read_mapping(path: Path) -> dict[str, tuple[Any, str]]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise Refusal(f"{path}:{line}: {error.problem}") from error
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise Refusal(f"{path}: not readable as YAML; save it as UTF-8 text") from error
     if root is None:
         return {}

@@ -144,6 +144,8 @@ def _others(text: str) -> Settings:
 def _merged(*layers: Settings) -> Settings:
     merged: Settings = {}
     for layer in layers:
+        if not isinstance(layer, dict):  # argparse gives an empty list for `-N--`
+            raise Refusal("`--` cannot be an option's value")
         for name, value in layer.items():
             adds = name in ("Variable_List", "depend") and name in merged
             merged[name] = f"{merged[name]},{value}" if adds else value

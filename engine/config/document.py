@@ -30,6 +30,8 @@ def parse(text: str, report: Report) -> Node:
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         report.give_up(line, f"the control character U+{error.character:04X} is here; remove it")
+    except UnicodeDecodeError:
+        report.give_up(0, "YAML takes a word with `!` and `%` for a tag; remove it, or quote it")
 
 
 def _explain(error: yaml.MarkedYAMLError, lines: list[str], report: Report) -> NoReturn:

@@ -138,7 +138,7 @@ def _flow_entries(piece: _Piece, anchors: _Anchors) -> Iterator[Entry]:
     except Refusal as refusal:
         yield Entry(piece.line, problem=str(refusal))
         return
-    for fields in loaded:
+    for fields in loaded if isinstance(loaded, list) else [None]:
         if isinstance(fields, tuple) and all(isinstance(name, str) for name, _ in fields):
             yield Entry(piece.line, [(name.lower(), value) for name, value in fields])
         else:
@@ -153,7 +153,7 @@ def _load(text: str, anchors: _Anchors) -> Any:
         value = _node(first, events, anchors, 1)
         for _ in events:
             pass  # text after the value is an error too
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, UnicodeDecodeError) as error:
         cause = getattr(error, "problem", None) or getattr(error, "reason", "")
         raise Refusal(f"not YAML ({cause}); check its quotes and brackets") from error
     return value

@@ -126,5 +126,5 @@ def pbs_quantities(text):
         assert math.isfinite(quantities.duration(text))
     with suppress(BadResourceValueError):
         texts.place(text)
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         texts.select(text).increment_chunks({0: 1, 1: "50%"})

@@ -27,6 +27,19 @@ FINDINGS = {
         lambda: b"dpumanager:\n  <<:\n" + numbered(b"  - n%d:\n", 80_000),
     ),
     "a huge duration": ("site_yaml", lambda: b"keep: " + b"0s" * 3 * M),
+    "a tag that is not UTF-8": ("site_yaml", lambda: b"name: !%ed%a0%80 x"),
+    "a sensor's tag that is not UTF-8": ("sensor_document", lambda: b"- resource: !!%c0%80 x"),
+    "a list as a key": ("sensor_document", lambda: b"[]: x"),
+    "two dashes as a value": ("pbs_scripts", lambda: b"#PBS -N--"),
+    "an escape past Unicode": ("theme_files", lambda: rb'text: "\U00110000"'),
+    "an escape past 31 bits": ("key_files", lambda: rb'quit: "\UFFFFFFFF"'),
+    "a huge wait status": (
+        "pbs_server_log",
+        lambda: (
+            b"01/02/2027 13:55:10;0400;S;Hook;h;started\n01/02/2027 13:55:10;0400;S;Svr;h;"
+            b"Server periodic hook encountered errors: " + b"1" * 5_000
+        ),
+    ),
     "no task on any host": ("mpi_hosts", lambda: b"n1 0"),
     "very many task counts": ("mpi_hosts", lambda: b"n1 " + b"1(x999999)," * 1_000),
     "a line continued very often": ("qmgr_language", lambda: b"a\\\n" * M),

@@ -26,7 +26,7 @@ VERDICTS: dict[str, tuple[RunOutcome, str]] = {
     r"()Failed getting hook results": ("error", "it exited without leaving a result"),
 }
 PYTHON_ERROR = re.compile(r"PBS server internal error \(15011\) in [^,]*, (?:<class '(.*)'>|(.*))")
-KILLED = re.compile(r"Server periodic hook encountered errors: (\d+)")
+KILLED = re.compile(r"Server periodic hook encountered errors: (\d{1,10})")
 ADMINISTERED = re.compile(r"(?:deleted|mgr_hook_set) at request of .*")
 WITHDRAWN = "disabled or deleted while it ran, so nothing was committed"
 
