@@ -163,7 +163,7 @@ def _node(event: Any, events: Iterator[Any], anchors: _Anchors, depth: int) -> A
     """Text, a list, or a mapping as a tuple of pairs, so that a repeated field is seen."""
     value: Any
     if isinstance(event, yaml.AliasEvent):
-        return anchors.recall(event.anchor)
+        return anchors.recall(str(event.anchor))
     before = anchors.size
     anchors.size += 1 + len(getattr(event, "value", ""))
     if isinstance(event, yaml.ScalarEvent):
