@@ -21,16 +21,25 @@ OPEN_FILES = 65_536
 
 
 async def serve(folder: Folder, host: str, announce: Callable[[], None]) -> None:
-    def ready(head: Head | None = None) -> None:
+    def ready() -> None:
         gc.freeze()
         announce()
+
+    async def ready_for_jobs(head: Head) -> None:
+        # The DPUs are known once this machine's keeper has reported.
+        if refresh := head.hub.tables.dpus.refresh:
+            await refresh()
+        ready()
+
+    def as_head(head: Head) -> None:
+        head.front.spawn(ready_for_jobs(head))
 
     _shed_inheritance(folder)
     log_loop_faults()
     daemons = Daemons(folder, host)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, lambda: daemons.stopping.set())
-    await daemons.run(ready, ready)
+    await daemons.run(as_head, as_member=ready)
 
 
 def _shed_inheritance(folder: Folder) -> None:

@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 SHELL = b"/bin/sh"
 SEARCH_SECONDS = 0.05
+# The C library resets a signal that is named with one system call, and any other with two.
+SIGNALS = tuple(map(int, signal.valid_signals()))
 NOT_FOUND, NOT_RUNNABLE = 127, 126
 OUTPUT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | os.O_NOCTTY | os.O_NONBLOCK
 
@@ -45,7 +47,7 @@ def spawn(order: Order) -> int:
         return _spawn_stopped(path, command, environment)
     return _execute(
         lambda path, command: os.posix_spawn(
-            path, command, environment, setsid=True, setsigmask=()
+            path, command, environment, setsid=True, setsigmask=(), setsigdef=SIGNALS
         ),
         path,
         command,
