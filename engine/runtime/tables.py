@@ -90,15 +90,7 @@ class Table(Generic[R]):
         try:
             while True:
                 watcher.wake.clear()
-                reset, keys = watcher.take(PIECE_ROWS)
-                visible = self.visible(caller)
-                rows, gone = [], []
-                for key in keys:
-                    row = self.rows.get(key)
-                    if row is None:
-                        gone.append(key)
-                    elif visible is None or visible(row):
-                        rows.append(row)
+                reset, rows, gone = watcher.take(PIECE_ROWS, self.visible(caller))
                 complete = (complete and not reset) or not (watcher.dirty or self._loading)
                 yield Changes(rows, gone, reset, complete)
                 await asyncio.sleep(0 if watcher.dirty or not complete else COALESCE)
@@ -126,11 +118,13 @@ class _Watcher:
         self._rows = rows
         self.uid = uid
         self.wake = asyncio.Event()
+        self._restricted = False
         self._start_over()
 
     def _start_over(self) -> None:
         self.dirty = dict.fromkeys(self._rows)
         self._reset = True
+        self._shown: set[str] = set()  # kept only where some rows are hidden
 
     def mark(self, key: str) -> None:
         self.dirty[key] = None
@@ -139,12 +133,26 @@ class _Watcher:
         if len(self.dirty) > 2 * len(self._rows) + 50 * PIECE_ROWS:
             self._start_over()
 
-    def take(self, most: int) -> tuple[bool, list[str]]:
-        keys = list(islice(self.dirty, most))
-        for key in keys:
+    def take(
+        self, most: int, visible: Callable[[Any], bool] | None
+    ) -> tuple[bool, list[Any], list[str]]:
+        """Whether to reset, the rows, and the keys that are gone. A hidden row's key is secret."""
+        if self._restricted != (visible is not None):
+            self._restricted = not self._restricted
+            self._start_over()
+        rows, gone = [], []
+        for key in list(islice(self.dirty, most)):
             del self.dirty[key]
+            row = self._rows.get(key)
+            if row is not None and (visible is None or visible(row)):
+                rows.append(row)
+            elif visible is None or key in self._shown:
+                gone.append(key)
+        if self._restricted:
+            self._shown.difference_update(gone)
+            self._shown.update(row.key for row in rows)
         reset, self._reset = self._reset, False
-        return reset, keys
+        return reset, rows, gone
 
 
 class Tables:

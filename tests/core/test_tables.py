@@ -65,3 +65,18 @@ async def test_one_user_has_only_so_many_watchers(monkeypatch):
     await anext(streams[1])
     with pytest.raises(Refusal, match="close one"):
         await anext(streams[2])
+
+
+async def test_a_watcher_hears_nothing_of_rows_that_are_hidden_from_it(monkeypatch):
+    monkeypatch.setattr(tables, "COALESCE", 0)
+    table = Table(Host)
+    table.replace_all([Host("own"), Host("lent"), Host("secret", 1)])
+    stream = table.watch(CALLER)
+    assert len((await anext(stream)).rows) == 3
+    table.visible = lambda caller: lambda host: not host.slots
+    table.put(Host("other", 1))
+    changes = await anext(stream)
+    assert (changes.reset, [row.key for row in changes.rows]) == (True, ["own", "lent"])
+    table.replace_all([Host("lent", 1)])
+    changes = await anext(stream)
+    assert (changes.rows, sorted(changes.gone)) == ([], ["lent", "own"])
