@@ -10,6 +10,9 @@ from engine.model.base import Refusal
 from engine.model.text import printable
 from engine.schedulers.slurm.export import Export
 
+CHORES = "Slurm admits only by group. Make these groups; until then, their people are kept out:"
+NOTES = "No equivalent in Slurm:"
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("format", choices=["slurm"])
@@ -23,7 +26,12 @@ def run(args: argparse.Namespace) -> int:
         raise Refusal(f"this cluster's hosts and partitions are {settings.site.scheduler}'s own")
     machine = os.uname().nodename.partition(".")[0]
     export = Export(settings, settings.site.name or folder.root.name, machine, os.cpu_count() or 1)
-    notes = ["No equivalent in Slurm:", *(f"- {printable(note)}" for note in export.notes)]
+    notes = [
+        line
+        for heading, items in {CHORES: export.chores, NOTES: export.notes}.items()
+        if items
+        for line in (heading, *(f"- {printable(item)}" for item in items))
+    ]
     text = "\n".join([*export.lines, "", *(f"# {note}" for note in notes)])
     if args.output:
         with open(args.output, "x") as file:

@@ -12,7 +12,7 @@ import sys
 RECORDINGS = os.path.join(os.path.dirname(__file__), "recordings")
 LISTINGS = {
     "qstat -f -w": "qstat_f_wide.txt",
-    "qstat -f -w -x -t": "qstat_fxt_wide.txt",
+    "qstat -fx -t -w": "qstat_fxt_wide.txt",
     "qstat -Qf -w": "qstat_Qf_wide.txt",
     "qstat -Bf -w": "qstat_Bf_wide.txt",
     "pbsnodes -av -F json": "pbsnodes_av.json",

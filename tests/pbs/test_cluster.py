@@ -4,9 +4,11 @@ import pytest
 
 from engine import farm
 from engine.model.base import Refusal
-from engine.model.hooks import HookHistory
+from engine.model.config import Config, HostSettings, Site
+from engine.model.folder import Folder
+from engine.model.hooks import Hook, HookHistory
 from engine.model.hosts import Drain, Host, Undrain
-from engine.model.jobs import Reservation
+from engine.model.jobs import Job, Reservation
 from engine.model.partitions import Access, Partition
 from engine.model.resources import Resource
 from tests.console.standin import Screen
@@ -83,12 +85,28 @@ async def test_pbs_says_who_manages(pbs, site):
     assert (site.caller("nobody").manager, site.caller("games").manager) == (True, False)
 
 
+async def test_the_rest_works_where_the_servers_attributes_are_refused(pbs, tmp_path):
+    pbs.answer("qstat -Bf", 159, "qstat: Unauthorized Request\n")
+    async with site_head("pbs", folder=Folder(tmp_path)) as site:
+        assert all([await site.read(row) for row in (Job, Partition, Resource, Hook)])
+        assert not await site.read(Job, "nobody")
+
+
+async def test_site_yaml_gives_the_myri_addresses(site):
+    site.head.hub.config = Config(
+        Site(scheduler="pbs"), hosts={"node01": HostSettings(myri="10.1.0.1")}
+    )
+    assert [host.myri for host in (await site.read(Host)).values()] == [""] * 4 + ["10.1.0.1"]
+
+
 def test_the_commands_and_the_console_work(pbs, cluster):
     assert ".5" in [job["name"] for job in cluster.json("--farm", "pbs", "mpq")]
     assert "physics" in cluster.pse("--farm", "pbs", "lspart")
     assert cluster.pse("--farm", "pbs", "qmgr", "-c", "list hook").startswith("Hook h1\n")
     refused = cluster.run("--farm", "pbs", "cancel", "9999")
     assert (refused.returncode, "no job 9999" in refused.stderr) == (1, True)
+    cluster.pse("--farm", "pbs", "drain", "head[1]", "node[01]", "--reason", "fan")
+    assert [directive.split()[2] for _, directive in pbs.calls("qmgr")[1:]] == ["head[1]", "node01"]
     with closing(farm.locate("pbs")) as found:
         screen = Screen(found)
         with closing(screen.feed):

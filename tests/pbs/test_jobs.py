@@ -17,6 +17,7 @@ from engine.model.job_requests import (
     ReadLog,
     Release,
     Requeue,
+    Resume,
     Suspend,
     TrySubmit,
     Wait,
@@ -80,7 +81,7 @@ async def test_a_job_that_leaves_the_listing_shows_how_it_ended(pbs, site):
 
 
 async def test_a_server_without_history(pbs, site):
-    pbs.answer("qstat -f -w -x", 1, "qstat: PBS is not configured to maintain job history\n")
+    pbs.answer("qstat -fx", 1, "qstat: PBS is not configured to maintain job history\n")
     assert (await site.ask(Describe("1707"))).job.name == "sim"
     assert await site.ask(JobHistory()) == []
 
@@ -117,6 +118,20 @@ async def test_an_exit_status_of_0_is_not_taken_on_trust(pbs, site):
     await site.ask(Requeue(("1708",)))
     assert pbs.calls("qrerun") == [["1708"]]
     assert pbs.calls("qsig") + pbs.calls("qmove") == [["-s", "suspend", "1707"], ["slow", "1711"]]
+
+
+async def test_pbs_itself_judges_a_release_and_a_resume(pbs, site):
+    assert await site.errors(Release(("1707", "1713"))) == {"1707": "", "1713": ""}
+    assert (pbs.calls("qrls"), len(pbs.calls("qstat"))) == ([["1707", "1713"]], 1)
+    pbs.answer("qsig", 168, "qsig: Request invalid for state of job 1707.head\n")
+    assert await site.errors(Resume(("1707",))) == {"1707": "Request invalid for state of job"}
+
+
+async def test_an_id_of_another_server_does_not_stop_a_batch(pbs, site):
+    pbs.answer("qstat -fx", 255, "qstat: cannot connect to server other (errno=15008)\n")
+    errors = await site.errors(Cancel(("1707.other", "1711")))
+    assert ("unknown" in errors["1707.other"], errors["1711"]) == (True, "")
+    assert pbs.calls("qdel") == [["1711"]]
 
 
 async def test_an_error_without_an_id_goes_to_the_jobs_that_did_not_change(pbs, site):
@@ -165,6 +180,18 @@ async def test_submit(pbs, site, tmp_path):
     )
     ran = subprocess.run(["sh", pbs.folder / "script"], capture_output=True, text=True)
     assert ran.stdout == f"{tmp_path} it's $x\n"
+
+
+@pytest.mark.parametrize(
+    ("asked", "sent"),
+    [
+        ("select=2:ncpus=4:mpiprocs=2:mem=1gb:ngpus=1",) * 2,
+        ("ncpus=4,mpiprocs=2,mem=1mb", "select=1:ncpus=4:mpiprocs=2:mem=1024kb,place=scatter"),
+    ],
+)
+def test_nothing_of_a_chunk_stands_beside_select(pbs, cluster, asked, sent):
+    cluster.pse("--farm", "pbs", "qsub", "-l", asked, "--", "true")
+    assert pbs.calls("qsub")[0][-2:] == ["-l", sent]
 
 
 async def test_refused_submissions(pbs, site, tmp_path):

@@ -133,7 +133,12 @@ class Sandbox:
     def _start(self, name, *command):
         with open(self.root / f"{name}.log", "a") as log:
             self._daemons[name] = subprocess.Popen(
-                command, env=self.environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                command,
+                env=self.environment(),
+                cwd=self.root,  # where a core file would go
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
 
     def start_controller(self):

@@ -81,6 +81,12 @@ async def test_submit_options_reach_slurm(slurm, site):
     assert Link("jobs", first) in detail.links
 
 
+async def test_mpiprocs_leaves_the_other_slots_to_threads(slurm, site):
+    shape = {"nodes": "1:ppn=4", "attributes": {"Resource_List.mpiprocs": "2"}, "hold": True}
+    id = await site.ask(submission(slurm.work, "true", **shape))
+    assert slurm.run("squeue", "-hj", id, "-O", "NumCPUs,NumTasks").split() == ["4", "2"]
+
+
 async def test_a_script_gets_its_arguments(slurm, site):
     id = await site.ask(submission(slurm.work, "one", script=b'echo "got $1"\n'), "nobody")
     await site.ask(Wait((id,)))

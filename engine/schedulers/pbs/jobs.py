@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from contextlib import aclosing
 
 from engine.model.base import Caller, Link, Refusal
 from engine.model.hosts import Host
-from engine.model.job_requests import Explanation, JobAction
-from engine.model.jobs import ENDED, Job
+from engine.model.job_requests import Explanation, JobAction, Release, Resume
+from engine.model.jobs import ENDED, RUNNING, WAITING, Job
 from engine.model.partitions import Partition
+from engine.model.text import decode
 from engine.schedulers.pbs import rows, steering
 from engine.schedulers.pbs.commands import PbsCommands
 from engine.schedulers.site.job_desk import unknown
@@ -38,6 +39,11 @@ class PbsJobs:
     def __init__(self, commands: PbsCommands) -> None:
         self._commands = commands
         self._keeps_history = True
+        # A job may run with a hold on it, and qsig itself says whether a job can resume.
+        self.needs: Mapping[type[JobAction], Collection[str]] = {
+            Release: WAITING | RUNNING,
+            Resume: RUNNING,
+        }
 
     async def records(self) -> AsyncGenerator[list[bytes], None]:
         rest = b"\n"
@@ -54,15 +60,16 @@ class PbsJobs:
         return b""
 
     async def farewell(self, jobs: list[Job]) -> list[Found]:
-        ids = [job.id for job in jobs[:ENDED_KEPT]]
-        listed = await self._listed(None, ids, []) if self._keeps_history else []
-        return [Found(row.job, row.output) for row in listed if row.job.state in ENDED]
+        ids = [job.id for job in jobs[:ENDED_KEPT]] if self._keeps_history else []
+        listed = {row.job.id: row for row in await self._listed(None, ids)}
+        found = (listed[id] for id in ids if id in listed)
+        return [Found(row.job, row.output) for row in found if row.job.state in ENDED]
 
     async def find(self, caller: Caller, ids: Sequence[str]) -> dict[str, list[Found]]:
         parsed = {id: parts for id in ids if (parts := rows.ID.fullmatch(id))}
         by_number: dict[str, list[Found]] = {}
-        for row in await self._listed(caller, list(parsed), ["-t"]):
-            by_number.setdefault(re.split(r"\D", row.job.id)[0], []).append(row)
+        for row in await self._listed(caller, list(parsed)):
+            by_number.setdefault(_number(row.job.id), []).append(row)
         found = {
             id: [row for row in by_number.get(parts[1], ()) if _names(parts, row.job.id)]
             for id, parts in parsed.items()
@@ -74,7 +81,7 @@ class PbsJobs:
         return {}
 
     async def history(self, caller: Caller) -> list[Job]:
-        listed = await self._qstat(caller, ["-t"]) if self._keeps_history else []
+        listed = await self._qstat(caller, []) if self._keeps_history else []
         return without_parents(list(map(self.parse, listed)))
 
     async def tasks(self, caller: Caller, id: str) -> list[Job]:
@@ -97,6 +104,8 @@ class PbsJobs:
 
     async def why(self, caller: Caller, found: Found) -> Explanation:
         text = found.job.reason or "PBS's scheduler has not commented on it yet"
+        if found.job.state == "held":
+            text = f"it is held: {text}"
         blockers = [Link(Job.table, id) for id in rows.dependencies(found.values)]
         if "Queue" in text:
             blockers.append(Link(Partition.table, found.job.partition))
@@ -108,24 +117,35 @@ class PbsJobs:
             text += f"; expected to start at {start}"
         return Explanation(text, tuple(blockers))
 
+    def may_stay_held(self, found: Found) -> bool:
+        """qrls takes off the user's hold alone."""
+        return found.values.get("Hold_Types") not in ("u", "n")
+
     async def act(self, caller: Caller, action: JobAction) -> dict[str, str]:
         return steering.read_errors(
             await self._commands.run(steering.command(action), caller), action.ids
         )
 
-    async def _listed(self, caller: Caller | None, ids: list[str], flags: list[str]) -> list[Found]:
+    async def _listed(self, caller: Caller | None, ids: list[str]) -> list[Found]:
         records = []
-        for first in range(0, len(ids), IDS_IN_A_CALL):
-            records += await self._qstat(caller, [*flags, *ids[first : first + IDS_IN_A_CALL]])
-        return list(map(rows.found, dict.fromkeys(records)))
+        try:
+            for first in range(0, len(ids), IDS_IN_A_CALL):
+                records += await self._qstat(caller, ids[first : first + IDS_IN_A_CALL])
+        except Refusal:
+            # One id that names another server fails the call, and must not fail the other ids.
+            records += _records(b"\n" + await self._commands.output(QSTAT, caller))
+        numbers = {_number(id) for id in ids}
+        wanted = (record for record in records if _number(decode(record[:16])) in numbers)
+        return list({row.job.id: row for row in map(rows.found, wanted)}.values())
 
-    async def _qstat(self, caller: Caller | None, arguments: list[str]) -> list[bytes]:
-        """With the finished jobs, where the server keeps them."""
-        history = ["-x"] if self._keeps_history else []
-        done = await self._commands.run([*QSTAT, *history, *arguments], caller)
+    async def _qstat(self, caller: Caller | None, ids: list[str]) -> list[bytes]:
+        """With arrays' tasks, and with the finished jobs where the server keeps them."""
+        history = self._keeps_history
+        words = ["qstat", "-fx" if history else "-f", "-t", "-w", *ids]
+        done = await self._commands.run(words, caller)
         if history and NO_HISTORY in done.err:
             self._keeps_history = False
-            return await self._qstat(caller, arguments)
+            return await self._qstat(caller, ids)
         complaints = done.err.splitlines()
         if not complaints or not all(map(NOT_LISTED.search, complaints)):
             done.checked()
@@ -134,6 +154,10 @@ class PbsJobs:
 
 def _records(listing: bytes) -> list[bytes]:
     return [record.rstrip(b"\n") for record in listing.split(b"\n" + rows.HEADING)[1:]]
+
+
+def _number(id: str) -> str:
+    return re.split(r"\D", id, maxsplit=1)[0]
 
 
 def _split(listing: bytes) -> tuple[list[bytes], bytes]:

@@ -9,11 +9,12 @@ from collections.abc import Collection, Iterator
 
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit
-from engine.nodes import spec
+from engine.nodes import pbs_request, spec
 from engine.schedulers.pbs.commands import size
 from engine.schedulers.site import submission
 
 RESOURCE = "Resource_List."
+IN_CHUNKS = ("mem", "ngpus", "mpiprocs")  # PBS refuses these beside a `select`
 ATTRIBUTES = {"Account_Name": "-A", "project": "-P"}
 
 
@@ -58,16 +59,14 @@ def _resources(submit: Submit, server_resources: Collection[str]) -> Iterator[st
     amounts = {"ngpus" if name == "gpu" else name: amount for name, amount in amounts.items()}
     given |= {name: str(n) for name, n in amounts.items() if name in server_resources}
     each = [f"{name}={n}" for name, n in amounts.items() if name not in server_resources]
-    if "select" in given:  # PBS refuses these beside the `select` that they were taken from
-        given.pop("mem", None)
-    elif submit.nodes or features or each:
+    if "select" not in given and (submit.nodes or features or each):
         parts = spec.parse(submit.nodes)
         if "mem" in given and (memory := size(given.pop("mem"))):
             each.append(f"mem={math.ceil(memory / 1024 / sum(part.count for part in parts))}kb")
-        given["select"] = "+".join(_chunk(part, features, each) for part in parts)
+        given["select"] = "+".join(_chunk(submit, part, features, each) for part in parts)
         given.setdefault("place", "scatter")
     if "select" in given:
-        given.pop("ngpus", None)
+        given = {name: value for name, value in given.items() if name not in IN_CHUNKS}
     if submit.exclusive:
         given["place"] = f"{given.get('place', 'free')}:excl"
     if submit.limit:
@@ -75,10 +74,10 @@ def _resources(submit: Submit, server_resources: Collection[str]) -> Iterator[st
     return (f"{name}={value}" for name, value in given.items())
 
 
-def _chunk(part: spec.Part, features: list[str], amounts: list[str]) -> str:
+def _chunk(submit: Submit, part: spec.Part, features: list[str], amounts: list[str]) -> str:
     host = [f"vnode={part.host}"] if part.host else []
     flags = [f"{name}=true" for name in sorted({*part.properties, *features})]
-    slots = [f"ncpus={part.ppn}", f"mpiprocs={part.ppn}"]
+    slots = [f"ncpus={part.ppn}", f"mpiprocs={pbs_request.vps(submit, part.ppn)}"]
     return ":".join([str(part.count), *slots, *host, *flags, *amounts])
 
 

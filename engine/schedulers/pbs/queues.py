@@ -73,7 +73,8 @@ class Queues(Poller):
         await self.current()
         if request.partition and request.partition not in self._queues:
             raise Refusal(f"there is no queue {request.partition}")
-        groups = groups_of(request.user) if request.groups is None else request.groups
+        if (groups := request.groups) is None:
+            groups = await asyncio.to_thread(groups_of, request.user)
         return {
             name: decide(self._server.attributes, queue, request.user, groups)
             for name, queue in self._queues.items()

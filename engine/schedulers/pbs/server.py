@@ -44,7 +44,8 @@ class Server(Poller):
             await self.glance(PATIENCE)
 
     async def poll(self) -> bool:
-        listing = await self.commands.output(["qstat", "-Bf", "-w"])
+        # If this alone is refused the rest still works, and nobody is shown others' jobs.
+        listing = (await self.commands.run(["qstat", "-Bf", "-w"])).out
         self.attributes = next(iter(parse_listing(listing, "Server: ").values()), {})
         available, assigned = (
             {k.removeprefix(prefix): v for k, v in self.attributes.items() if k.startswith(prefix)}

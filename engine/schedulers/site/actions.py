@@ -60,8 +60,9 @@ class JobActions(Service):
         errors = {id: self._objection(action, id, found.get(id)) for id in ids}
         fit = tuple(id for id in ids if not errors[id])
         for first in range(0, len(fit), BATCH):
+            batch = replace(action, ids=fit[first : first + BATCH])
             try:
-                errors |= await self._batch(caller, replace(action, ids=fit[first : first + BATCH]))
+                errors |= await self._batch(caller, batch, found)
             except Refusal as refusal:
                 errors |= dict.fromkeys(fit[first:], str(refusal))
                 break
@@ -78,19 +79,24 @@ class JobActions(Service):
         if not rows:
             return unknown(id, self._queue.commands.scheduler)
         states = {row.job.state for row in rows}
-        if not states.isdisjoint(NEEDS[type(action)]):
+        if not states.isdisjoint(self._source.needs.get(type(action), NEEDS[type(action)])):
             return ""
         if states <= ENDED:
             return f"job {id} has already finished"
         return f"job {id} is {min(states - ENDED)}, so it cannot be {action.past}"
 
-    async def _batch(self, caller: Caller, action: JobAction) -> dict[str, str]:
+    async def _batch(
+        self, caller: Caller, action: JobAction, before: dict[str, list[Found]]
+    ) -> dict[str, str]:
         errors = await self._source.act(caller, action)
         nameless = errors.pop("", "")
         doubted = [id for id in action.ids if id not in errors]
         if nameless and len(action.ids) == 1:
             return dict.fromkeys(doubted, nameless) | errors
-        if doubted and (nameless or isinstance(action, Release)):
+        if not nameless:
+            released = doubted if isinstance(action, Release) else []
+            doubted = [id for id in released if any(map(self._source.may_stay_held, before[id]))]
+        if doubted:
             for id, rows in (await self._source.find(caller, doubted)).items():
                 if job := next((row.job for row in rows if _untouched(action, row.job)), None):
                     errors[id] = nameless or f"job {id} is still held: {job.reason}"

@@ -29,7 +29,7 @@ class Hosts(Poller):
         raise NotImplementedError
 
     def publish(self, hosts: Iterable[Host]) -> None:
-        self.hub.tables.hosts.replace_all([self._with_history(host) for host in hosts])
+        self.hub.tables.hosts.replace_all([self._completed(host) for host in hosts])
 
     @handles(Drain, Undrain)
     async def drain(self, caller: Caller, request: Drain | Undrain) -> None:
@@ -48,7 +48,10 @@ class Hosts(Poller):
             await self.commands.output(words, caller)
         self.hurry()
 
-    def _with_history(self, host: Host) -> Host:
+    def _completed(self, host: Host) -> Host:
+        """With what the scheduler does not know: site.yaml's myri address, and earlier loads."""
+        if settings := self.hub.config.hosts.get(host.name):
+            host = replace(host, myri=settings.myri)
         if host.load is None:
             return host
         old = self.hub.tables.hosts.rows.get(host.name)

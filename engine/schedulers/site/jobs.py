@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import struct
 import time
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from contextlib import aclosing
 from typing import Protocol
 
@@ -47,6 +47,9 @@ class Found(Record, frozen=True):
 class Source(Protocol):
     """One scheduler's jobs. An id may stand for several rows, as an array's does."""
 
+    # Where the scheduler takes an action in more states than `actions.NEEDS` has, or says why not.
+    needs: Mapping[type[JobAction], Collection[str]]
+
     def records(self) -> AsyncGenerator[list[bytes], None]:
         """Every listed job. One that has not changed has the same record as last time."""
 
@@ -75,6 +78,9 @@ class Source(Protocol):
 
     async def why(self, caller: Caller, found: Found) -> Explanation:
         """For a job that is waiting."""
+
+    def may_stay_held(self, found: Found) -> bool:
+        """Whether a release that reports no error may leave it held."""
 
     async def act(self, caller: Caller, action: JobAction) -> dict[str, str]:
         """The errors, by id. One that names no job is under ''."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from engine.model import hostlist
 from engine.model.config import Config, HostSettings
@@ -29,14 +29,16 @@ NO_EQUIVALENT = (
 
 
 class Export:
-    """`lines` are the file's, and `notes` say what it leaves out."""
+    """`lines` are the file's, `chores` must be done before use, and `notes` say what is lost."""
 
     def __init__(self, config: Config, name: str, machine: str, cpus: int) -> None:
         """Local hosts, and the head if it is one, are `machine`, which has `cpus`."""
         self._config, self._machine, self._cpus = config, machine, cpus
         self.notes: list[str] = []
+        self._groups: dict[str, str] = {}  # those to be made, by who belongs in each
         self.lines = [*self._general(name), "", *self._nodes(), "", *self._partitions()]
         self._note_the_rest()
+        self.chores = [f"{group}, of {who}" for who, group in self._groups.items()]
 
     def _general(self, name: str) -> Iterator[str]:
         config = self._config
@@ -69,39 +71,35 @@ class Export:
         for partition in self._config.partitions:
             if partition.building_block:
                 continue
-            limit = partition.max_limit
+            limit, groups = partition.max_limit, self._admitted(partition)
             words = [
                 f"PartitionName={partition.name}",
                 f"Nodes={hostlist.compress(partition.members)}" * bool(partition.members),
                 "Default=YES" * partition.default,
                 f"MaxTime={math.ceil(limit / 60) if limit else 'INFINITE'}",
-                *self._access(partition),
+                f"AllowGroups={','.join(groups)}" * bool(groups),
                 "State=UP",
             ]
             yield " ".join(filter(None, words))
             self._note_tokens(partition)
 
-    def _access(self, partition: Partition) -> Iterator[str]:
-        name = partition.name
-        groups = [group for group in partition.groups if not group.startswith("!")]
-        if users := [user for user in partition.users if not user.startswith("!")]:
-            groups.append(f"pse-{name.lower()}")
-            self.notes.append(
-                f"{name}: PSE_USERS {' '.join(users)}: Slurm admits groups, not users; "
-                f"make the group {groups[-1]} of them"
+    def _admitted(self, partition: Partition) -> list[str]:
+        """Slurm admits only by group and denies nobody, so other rules need a new group."""
+        users, denied_users = _named(partition.users)
+        groups, denied_groups = _named(partition.groups)
+        who = _people([user for user in users if user not in denied_users], [])
+        if (denied_users or denied_groups) and (groups or not users):
+            others = (
+                f"{_people([], groups) or 'everyone'} but {_people(denied_users, denied_groups)}"
             )
-        if groups:
-            yield f"AllowGroups={','.join(groups)}"
+            who, groups = "; also ".join(filter(None, (who, others))), []
+        elif not users:
+            return groups
+        made = self._groups.setdefault(who or "nobody", f"pse-{partition.name.lower()}")
         lists = {"PSE_USERS": partition.users, "PSE_GROUPS": partition.groups}
-        denials = [
-            f"{token} {e}" for token, entries in lists.items() for e in entries if e[0] == "!"
-        ]
-        if denials:
-            yield "RootOnly=YES"
-            self.notes.append(
-                f"{name}: {', '.join(denials)}: Slurm cannot deny a user or a group, so only root "
-                "may use it; set AllowGroups or DenyAccounts to keep them out, then remove RootOnly"
-            )
+        rules = "; ".join(f"{token} {' '.join(names)}" for token, names in lists.items() if names)
+        self.notes.append(f"{partition.name}: {rules}: the group {made} stands in for this")
+        return [*groups, made]
 
     def _note_tokens(self, partition: Partition) -> None:
         given = {setting.name: setting for setting in partition.settings}
@@ -132,3 +130,13 @@ class Export:
             "sensors and periodic hooks go on working with `scheduler: slurm` in site.yaml, but "
             "Slurm does not place jobs by sensors' values, and hooks on other events do not fire",
         ]
+
+
+def _named(entries: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those who are admitted, and those who are denied."""
+    return [e for e in entries if e[0] != "!"], [e[1:] for e in entries if e[0] == "!"]
+
+
+def _people(users: Sequence[str], groups: Sequence[str]) -> str:
+    members = f"the members of {', '.join(groups)}" if groups else ""
+    return " and ".join(filter(None, (", ".join(users), members)))

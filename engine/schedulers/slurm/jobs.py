@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from contextlib import aclosing
 from datetime import datetime
 
@@ -54,6 +54,7 @@ class SlurmJobs:
     def __init__(self, commands: SlurmCommands) -> None:
         self._commands = commands
         self._accounting = Accounting(commands)
+        self.needs: Mapping[type[JobAction], Collection[str]] = {}
         self.explainer: Explainer
         # By id: a running job's licences and its GRES on each node, and a started job's log.
         self.holdings: dict[str, tuple[dict[str, int], dict[str, int]]] = {}
@@ -137,6 +138,9 @@ class SlurmJobs:
 
     async def why(self, caller: Caller, found: Found) -> Explanation:
         return await self.explainer.explain(caller, found)
+
+    def may_stay_held(self, found: Found) -> bool:
+        return True
 
     async def act(self, caller: Caller, action: JobAction) -> dict[str, str]:
         return await steering.act(self._commands, caller, action)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping, Sequence
 
 from engine.model.base import Caller, Refusal
@@ -50,7 +51,8 @@ class Partitions(Poller):
         if any(_listed(row, key) for row in shown.values() for key in LISTS):
             query = ["assoc", f"user={request.user}", "format=Account,Partition,QOS"]
             associations = await self._slurm.accounts(query, caller)
-        groups = groups_of(request.user) if request.groups is None else request.groups
+        if (groups := request.groups) is None:
+            groups = await asyncio.to_thread(groups_of, request.user)
         return {
             name: decide(row, request.user, groups, associations) for name, row in shown.items()
         }

@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterator
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit
 from engine.model.units import parse_size
-from engine.nodes import spec
+from engine.nodes import pbs_request, spec
 from engine.schedulers.site import submission
 from engine.schedulers.slurm.values import format_limit
 
 # PBS's attributes that sbatch has an option for, and those that `Submit` has taken in already.
 ATTRIBUTES = {"Account_Name": "--account", "comment": "--comment", "Resource_List.qos": "--qos"}
-TAKEN_IN = ("Resource_List.select", "Resource_List.place", "Resource_List.ngpus")
+TAKEN_IN = tuple(f"Resource_List.{name}" for name in ("select", "place", "ngpus", "mpiprocs"))
 
 
 def script(submit: Submit) -> bytes:
@@ -30,6 +30,8 @@ def arguments(submit: Submit, licences: Collection[str]) -> list[str | bytes]:
     if len({(part.ppn, part.properties) for part in parts}) > 1:
         raise Refusal("-l nodes= with parts that differ is not supported on Slurm")
     count = sum(part.count for part in parts)
+    slots = parts[0].ppn
+    tasks = pbs_request.vps(submit, slots)
     options = {
         "job-name": submission.name_of(submit),
         "partition": submit.partition,
@@ -37,7 +39,8 @@ def arguments(submit: Submit, licences: Collection[str]) -> list[str | bytes]:
         "array": submit.array,
         "dependency": ":".join(("afterok", *submit.after)) if submit.after else "",
         "nodes": submit.nodes and count,
-        "ntasks-per-node": submit.nodes and parts[0].ppn,
+        "ntasks-per-node": submit.nodes and tasks,
+        "cpus-per-task": math.ceil(slots / tasks) if tasks < slots else "",
         "nodelist": ",".join(part.host for part in parts if part.host),
         "constraint": "&".join(sorted({*features, *parts[0].properties})),
         "licenses": ",".join(f"{name}:{n}" for name, n in amounts.items() if name in licences),
