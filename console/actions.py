@@ -22,7 +22,7 @@ VIEWS = ("overview", "queue", "load", "partitions", "resources", "hooks", "event
 
 
 class Action(NamedTuple):
-    """One about rows has `on` and `run`. Another is a method `do_ID` of a part or of the shell."""
+    """One about rows has `on` and `run`. Another is `do_ID` of a part, a page or `Anywhere`."""
 
     id: str
     keys: str  # separated by blanks
@@ -56,7 +56,7 @@ SECTIONS: dict[str, tuple[Action, ...]] = {
         Action("page_down", "pagedown ctrl+f", "A page down"),
         Action("first", "home g", "To the start"),
         Action("last", "end G", "To the end"),
-        Action("next_pane", "tab", "Next pane"),
+        Action("next_pane", "tab", "Next pane", "pane"),
         Action("previous_pane", "shift+tab", "Previous pane"),
         Action("back", "escape backspace", "Drop marks or the filter, else go back", "back"),
     ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import signal
 import subprocess
 import time
 from collections.abc import Sequence
@@ -15,11 +16,11 @@ from rich.console import COLOR_SYSTEMS
 from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import BindingType
+from textual.geometry import Size
 
 import themes
-from console import settings
+from console import driver, settings
 from console.feed import Feed
-from console.keyboard import Keyboard
 from console.shell import Shell
 from console.widgets.canvas import Canvas
 
@@ -27,6 +28,7 @@ SLICE = 0.003  # seconds of catching up between two looks at the keyboard
 FRAME = 0.1  # seconds between two screens, unless a key is waiting for one
 AFTER_KEY = 0.3  # seconds for which what arrives may be the answer to a key
 WHEEL = 3
+KEY_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
 
 class ConsoleApp(App[bool], inherit_bindings=False):
@@ -40,15 +42,21 @@ class ConsoleApp(App[bool], inherit_bindings=False):
     def __init__(
         self, feed: Feed, view: str = "overview", theme: str = "", unicode: bool = True
     ) -> None:
-        super().__init__(Keyboard, ansi_color=True)
+        super().__init__(driver.Driver, ansi_color=True)
         self.shell = Shell(feed, self, settings.keys(), view)
         self._canvas = Canvas(unicode)
+        self._window = Size()
         self._arrived = asyncio.Event()
         self._touched = asyncio.Event()
         self._drawn = self._pressed = 0.0
         self._colours = COLOR_SYSTEMS.get(self.console.color_system or "", ColorSystem.STANDARD)
         fitting = "16-colour" if self._colours == ColorSystem.STANDARD else "dark"
         self.wear(theme or settings.remembered_theme() or fitting, remember=bool(theme))
+
+    def run_on_terminal(self) -> bool:
+        """Textual's own painting is held back throughout: the screen must have one writer."""
+        with self.batch_update():
+            return bool(self.run())
 
     def compose(self) -> ComposeResult:
         yield self._canvas
@@ -61,16 +69,15 @@ class ConsoleApp(App[bool], inherit_bindings=False):
                 loop.call_soon_threadsafe(self._arrived.set)
 
         self.shell.feed.wake = wake
-        self._lay_out()
         self.run_worker(self._keep_up())
         gc.freeze()  # all that was imported: a collection then takes 1 ms, not 50
 
     def on_resize(self, event: events.Resize) -> None:
-        self._lay_out(event.size)
-
-    def _lay_out(self, size: tuple[int, int] | None = None) -> None:
+        """Also comes first of all, and on the way back from an editor."""
+        self._window = event.size
+        self._canvas.forget()
         self.shell.work(SLICE)
-        self._canvas.reset(self.shell.draw(*(size or self.size)))
+        self.draw()
 
     async def _keep_up(self) -> None:
         while True:
@@ -88,10 +95,9 @@ class ConsoleApp(App[bool], inherit_bindings=False):
                 await _until(self._arrived, FRAME if self.shell.hurried else _to_second(self.shell))
 
     def draw(self) -> None:
-        output = self._canvas.show(self.shell.draw(*self.size))
+        if output := self._canvas.show(self.shell.draw(*self._window)):
+            driver.write(self, output)
         self._drawn = time.monotonic()
-        if output and self._driver and not self._exit:
-            self._driver.write(output)
 
     async def on_event(self, event: events.Event) -> None:
         """Input goes to the shell at once: by way of widgets, a key could overtake another."""
@@ -107,7 +113,7 @@ class ConsoleApp(App[bool], inherit_bindings=False):
             for _ in range(WHEEL):
                 shell.press("down" if isinstance(event, events.MouseScrollDown) else "up")
         elif isinstance(event, events.MouseDown) and not shell.dialog:
-            shell.page.click(event.x, event.y - self.size.height + 1)
+            shell.page.click(event.x, event.y - self._window.height + 1)
         else:
             if not isinstance(event, events.MouseEvent):
                 await super().on_event(event)
@@ -129,11 +135,17 @@ class ConsoleApp(App[bool], inherit_bindings=False):
             settings.remember_theme(theme)
 
     def repaint(self) -> None:
-        self._canvas.refresh()
+        self._canvas.forget()
 
     def run_outside(self, command: Sequence[str]) -> int:
-        with self.suspend():
-            return subprocess.call(command)
+        # Ctrl+C is then for that program. One that we ignored, it would ignore too.
+        ours = {number: signal.signal(number, lambda *_: None) for number in KEY_SIGNALS}
+        try:
+            with self.suspend():
+                return subprocess.call(command)
+        finally:
+            for number, handler in ours.items():
+                signal.signal(number, handler)
 
 
 async def _until(event: asyncio.Event, seconds: float) -> None:

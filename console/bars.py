@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from console.actions import ACTIONS, VIEWS
+from console.pages.page import WIDE
 from console.widgets.gauges import meter
 from console.widgets.lines import Cell, Line, Span, fit, hinted, joined, length, spread, wrap
 from engine.model.units import format_age
@@ -36,12 +37,13 @@ def _header(shell: Shell, width: int) -> Line:
     mode = " read-only" if caller.read_only else " (manager)" if caller.manager else ""
     who: Line = [(caller.user, "accent"), (f"{mode} ", "warn" if caller.read_only else "dim")]
     gauge = [(" ", "text"), *meter(totals.used / max(1, totals.slots), 10, "focus")]
+    digits = len(f"{totals.slots:,}")  # padded to, so that the line holds still as jobs come and go
     items: list[tuple[int, Line]] = [
         (0, [(" ", "text"), *name]),
         (3, _figure(f"{totals.up}/{totals.hosts}", "hosts", totals.up < totals.hosts)),
-        (4, _figure(f"{totals.used}/{totals.slots}", "slots")),
+        (4, _figure(f"{totals.used:{digits},}/{totals.slots:,}", "slots")),
         (5, gauge),
-        (2, _figure(f"{len(cluster.jobs.running):,}", "running")),
+        (2, _figure(f"{len(cluster.jobs.running):{digits},}", "running")),
         (1, _figure(f"{cluster.jobs.waiting.total():,}", "waiting")),
         (6, [(f"   {shell.feed.farm.label}", "dim")]),
     ]
@@ -67,13 +69,18 @@ def footer(shell: Shell, notice: Span | None, width: int) -> Line:
     if len(shell.stack) == 1 and not shell.page.focused.marked():
         hints.pop("back", None)
     last = [hints.pop(id) for id in LAST_IN_FOOTER if id in hints]
-    right = hinted(last if width >= 120 else [hint for hint in last if hint[1] == "help"])
-    if width >= 120:
-        right = _tabs(shell) + right
-    shown = list(hints.values())
+    shown = sorted(hints.values(), key=lambda hint: hint[1] == "pane")
+    right = (_tabs(shell) if width >= WIDE else _views(shell)) + hinted(last)
+    if width < WIDE and length(hinted(shown) + right) >= width:
+        right = _views(shell) + hinted(hint for hint in last if hint[1] == "help")
     while shown and length(hinted(shown)) + length(right) >= width:
         shown.pop()
     return spread(hinted(shown), right, width)
+
+
+def _views(shell: Shell) -> Line:
+    keys = [key for view in VIEWS for key in shell.keys[view][:1]]
+    return hinted([(f"{keys[0]}-{keys[-1]}", "views")] if keys else [])
 
 
 def _tabs(shell: Shell) -> Line:

@@ -7,7 +7,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from console.actions import VIEWS
@@ -64,11 +64,11 @@ def _run(args: argparse.Namespace) -> int:
             from console.app import ConsoleApp
 
             app = ConsoleApp(feed, args.view, args.theme, _speaks_unicode())
-            ending.leave = lambda: feed.post(app.leave, False)
-            keep = bool(app.run())
+            ending.leave = lambda number: feed.post(app.shell.end, number == signal.SIGHUP)
+            keep = app.run_on_terminal()
             return app.return_code or 0
     finally:
-        ending.leave = lambda: None
+        ending.leave = lambda number: None
         found.close(keep)
 
 
@@ -77,16 +77,16 @@ class _Ending:
 
     def __init__(self) -> None:
         self._signalled = False
-        self.leave = self._note
+        self.leave: Callable[[int], None] = self._note
         for number in ENDING_SIGNALS:
-            signal.signal(number, lambda number, frame: self.leave())
+            signal.signal(number, lambda number, frame: self.leave(number))
 
-    def _note(self) -> None:
+    def _note(self, number: int) -> None:
         self._signalled = True
 
     def arm(self) -> None:
         """There is now something to tidy up, and a `finally` to do it."""
-        self.leave = lambda: sys.exit(1)
+        self.leave = lambda number: sys.exit(1)
         if self._signalled:
             sys.exit(1)
 

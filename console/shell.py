@@ -111,7 +111,7 @@ class Shell:
                 isinstance(row, action.on) and action.applies(self.cluster, row) for row in rows
             )
             return partial(self._run, action) if any(fits) else None
-        for taker in (part, self._anywhere):
+        for taker in (part, self.page, self._anywhere):
             if hasattr(taker, f"do_{action.id}") and getattr(taker, f"can_{action.id}", _yes)():
                 return getattr(taker, f"do_{action.id}")  # type: ignore[no-any-return]
         return None
@@ -144,6 +144,10 @@ class Shell:
             self.push(page)
         else:
             self.say(f"{link.key} is not among the {link.table.replace('_', ' ')} here", "warn")
+
+    def end(self, hung_up: bool) -> None:
+        """With nobody left to ask, waiting jobs keep their daemons: a lost link is no order."""
+        self.terminal.leave(hung_up and self.cluster.jobs.waiting.total() > 0)
 
     def say(self, text: str, role: str = "good") -> None:
         self._notice = (text, role), self.now + NOTICE_SECONDS

@@ -32,12 +32,6 @@ class Anywhere:
         self._shell = shell
         self._cluster = shell.cluster
 
-    def do_next_pane(self) -> None:
-        self._shell.page.turn(1)
-
-    def do_previous_pane(self) -> None:
-        self._shell.page.turn(-1)
-
     def do_back(self) -> None:
         shell = self._shell
         if shell.page.focused.dismiss():

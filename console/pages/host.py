@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from console.attention import trouble
 from console.feed import Asked
-from console.pages.page import LEAST, Page, Place, beside, stacked
+from console.pages.page import LEAST, WIDE, Page, Place, beside, stacked
 from console.panes.load import LoadPane, history, memory_share, percentage, state
 from console.panes.queue import jobs_on, jobs_where
 from console.widgets.chart import Chart, Series
 from console.widgets.lines import joined
-from console.widgets.sheet import Fact, Sheet, links
+from console.widgets.sheet import Fact, Sheet, links, settings
 from engine.model.base import Link
 from engine.model.hosts import Host, LoadCurves, LoadHistory
 from engine.model.jobs import RUNNING
@@ -30,14 +30,16 @@ def host_facts(shell: Shell, host: Host) -> Iterator[Fact]:
     cluster, now = shell.cluster, shell.data_time
     note = trouble(host, now)
     load = "" if host.load is None else f"{host.load:.2f}"
+    bars, role = history(host)
     cpu = percentage(None if host.cpu is None else host.cpu / 100, 12)
     memory = percentage(memory_share(host), 12)
     yield Fact(
         "State",
         (note[1], state(host)[1] if host.state != "up" else "warn") if note else state(host),
     )
+    yield Fact("Comment", "" if note and host.state != "up" else host.reason)
     yield Fact("Missing", ", ".join(host.missing))
-    yield Fact("Load", joined([load, history(host)]))
+    yield Fact("Load", joined([load, (bars.lstrip(), role) if bars else ""]))
     yield Fact("CPU", joined([cpu, f"of {host.cpus}" if host.cpus else ""]))
     yield Fact("Memory", joined([memory, f"of {format_size(host.memory)}" if host.memory else ""]))
     yield Fact("Slots", f"{host.slots_used} of {host.slots} in use")
@@ -46,6 +48,7 @@ def host_facts(shell: Shell, host: Host) -> Iterator[Fact]:
     yield Fact("Properties", ", ".join(host.properties))
     yield Fact("Addresses", ", ".join(host.addresses))
     yield Fact("Made by", host.origin)
+    yield from settings(host.settings)
     related = [
         *(row for row in cluster.partitions.rows.values() if host.name in row.members),
         *(row for row in cluster.dpus.rows.values() if row.host == host.name),
@@ -71,11 +74,11 @@ class HostPage(Page):
     def arrange(self, width: int, height: int) -> list[Place]:
         sheet, jobs, *plots = self.parts
         lower = max(4, height * 2 // 7) if plots else 0
-        if plots and width >= 120:
-            lower = max(lower, height - max(sheet.wanted(width * 2 // 5), jobs.wanted(width)))
+        if plots and width >= WIDE:
+            lower = max(lower, height - max(sheet.wanted(width // 2), jobs.wanted(width)))
         upper = height - lower
-        if width >= 120:
-            places = beside({sheet: 2, jobs: 3}, 0, width, upper)
+        if width >= WIDE:
+            places = beside({sheet: 1, jobs: 1}, 0, width, upper)
         else:
             places = stacked([sheet, jobs], 0, 0, width, upper)
         if lower >= 2 * CHART:

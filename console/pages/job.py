@@ -81,11 +81,26 @@ def _usage(job: Job) -> Iterator[str]:
     yield f"DPU memory {format_size(job.pmem)}" if job.pmem else ""
 
 
+class JobPage(Page):
+    """The keys of its output work from the facts too."""
+
+    def __init__(self, sheet: Sheet, tail: LogTail) -> None:
+        super().__init__(sheet, tail)
+        self._tail = tail
+
+    def do_search(self) -> None:
+        self.focused = self._tail
+        self._tail.do_search()
+
+    def do_follow(self) -> None:
+        self._tail.do_follow()
+
+
 def job_page(shell: Shell, id: str, known: Job | None) -> Page:
     facts = JobFacts(shell, id, known)
     sheet, job = Sheet(shell, f"Job {id}", facts, facts.job), facts.job()
     if "ReadLog" in shell.cluster.welcome.can and (job is None or shell.cluster.owns(job)):
-        return Page(sheet, LogTail(shell, id, facts.job))
+        return JobPage(sheet, LogTail(shell, id, facts.job))
     return Page(sheet)
 
 

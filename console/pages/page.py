@@ -8,6 +8,7 @@ from console.widgets.lines import Line
 from console.widgets.part import Part
 
 LEAST = 5  # lines, with the frame
+WIDE = 120  # columns, from which parts go side by side
 
 
 class Place(NamedTuple):
@@ -21,9 +22,9 @@ class Place(NamedTuple):
 class Page:
     """Its parts go one above another. The last is left out where the others need its room."""
 
-    def __init__(self, *parts: Part, focus: int = 0) -> None:
+    def __init__(self, *parts: Part) -> None:
         self.parts = parts
-        self.focused = parts[focus]
+        self.focused = parts[0]
         self._places: list[Place] = []
         self._height = 0
 
@@ -41,7 +42,7 @@ class Page:
             if place.part not in before:
                 place.part.work(0)
         if all(place.part is not self.focused for place in self._places):
-            self.turn(1)
+            self._turn(1)
         lines: list[Line] = [[] for _ in range(height)]
         for part, _, y, *size in sorted(self._places, key=lambda place: place.x):
             for number, line in enumerate(part.draw(size[0], size[1], part is self.focused), y):
@@ -53,9 +54,21 @@ class Page:
         placed = [place.part for place in self._places] or self.parts
         return sum(part.work(deadline) for part in placed) > 0
 
-    def turn(self, step: int) -> None:
+    def _reachable(self) -> list[Part]:
         placed = [place.part for place in self._places] or self.parts
-        parts = [part for part in self.parts if part.takes_focus and part in placed]
+        return [part for part in self.parts if part.takes_focus and part in placed]
+
+    def can_next_pane(self) -> bool:
+        return len(self._reachable()) > 1
+
+    def do_next_pane(self) -> None:
+        self._turn(1)
+
+    def do_previous_pane(self) -> None:
+        self._turn(-1)
+
+    def _turn(self, step: int) -> None:
+        parts = self._reachable()
         at = parts.index(self.focused) + step if self.focused in parts else 0
         self.focused = parts[at % len(parts)]
 

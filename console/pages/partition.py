@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING
 from console.pages.page import Page
 from console.panes.load import hosts_of
 from console.panes.queue import jobs_in
-from console.widgets.lines import width_of
-from console.widgets.sheet import Fact, Sheet, links
+from console.widgets.sheet import Fact, Sheet, links, settings
 from engine.model.base import Link
 from engine.model.partitions import Partition
 from engine.model.units import format_duration
 
 if TYPE_CHECKING:
     from console.shell import Shell
-
-VALUE_WIDTH = 28
 
 
 def partition_facts(shell: Shell, partition: Partition | None) -> Iterator[Fact]:
@@ -30,9 +27,7 @@ def partition_facts(shell: Shell, partition: Partition | None) -> Iterator[Fact]
     yield Fact("Stopped", ("it starts no job", "warn") if partition.stopped else "")
     yield from (Fact("Warning", (warning, "warn")) for warning in partition.warnings)
     yield Fact("Hosts", shell.views.partitions.members(partition))
-    for name, value, origin in ((one.name, one.value, one.origin) for one in partition.settings):
-        gap = " " * max(2, VALUE_WIDTH - width_of(value))
-        yield Fact(name, [(value, "text"), (f"{gap}{origin}", "dim")])
+    yield from settings(partition.settings)
     for label, limit in (
         ("Default limit", partition.default_limit),
         ("Longest limit", partition.max_limit),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from console.attention import Attention
 from console.pages.host import HostsPage
-from console.pages.page import Page, Place, beside
+from console.pages.page import LEAST, WIDE, Page, Place, beside
 from console.pages.partition import partition_facts
 from console.panes.attention import AttentionStrip
 from console.panes.events import EventPane
@@ -14,7 +14,7 @@ from console.panes.hooks import HookPane, RunPane
 from console.panes.load import LoadPane, total_load
 from console.panes.partitions import PartitionPane
 from console.panes.queue import QueuePane
-from console.panes.resources import ResourcePane, SensorPane
+from console.panes.resources import ResourcePane, SensorPane, ValueChart
 from console.widgets.part import Part
 from console.widgets.sheet import Sheet
 from console.widgets.table import Pane
@@ -22,7 +22,6 @@ from console.widgets.table import Pane
 if TYPE_CHECKING:
     from console.shell import Shell
 
-WIDE = 120
 CHART = 8  # lines
 
 
@@ -53,7 +52,9 @@ class Views:
             "queue": Page(self.queue),
             "load": HostsPage(self.load, self.total_load),
             "partitions": Page(self.partitions, settings),
-            "resources": Page(self.resources, self.sensors),
+            "resources": Page(
+                self.resources, self.sensors, ValueChart(shell, self.resources.current)
+            ),
             "hooks": Page(self.hooks, self.runs),
             "events": Page(self.events),
         }
@@ -82,15 +83,9 @@ class Overview(Page):
         load, *events = _sharing(load, views.events)
         if events and events[0].height >= 2 * CHART:
             events = _split(events[0]._replace(part=views.total_load), CHART, views.events)
-        hooks_and_runs = _sharing(hooks, views.runs)
-        return [
-            queue,
-            load,
-            *events,
-            partitions,
-            *_sharing(resources, views.sensors),
-            *hooks_and_runs,
-        ]
+        full, roomy = (partitions, resources) if _spare(resources) else (resources, partitions)
+        below = [full, *_sharing(roomy, views.sensors), *_sharing(hooks, views.runs)]
+        return [queue, load, *events, *below]
 
     def _narrow(self, width: int, height: int) -> list[Place]:
         views = self._views
@@ -104,12 +99,15 @@ class Overview(Page):
         ]
 
 
+def _spare(place: Place) -> int:
+    """The lines that its pane leaves, if they are enough for another."""
+    left = place.height - max(6, place.part.wanted(place.width))
+    return left if left >= LEAST else 0
+
+
 def _sharing(place: Place, extra: Pane[Any]) -> list[Place]:
-    """A pane that leaves room shares it with another."""
-    wanted = max(6, place.part.wanted(place.width))
-    return (
-        _split(place, wanted, extra) if place.height - wanted > 3 and extra.table.rows else [place]
-    )
+    spare = _spare(place) if extra.table.rows else 0
+    return _split(place, place.height - spare, extra) if spare else [place]
 
 
 def _split(place: Place, height: int, below: Part) -> list[Place]:

@@ -11,7 +11,7 @@ from console.attention import FAULT, OVERLOAD, RESTING, SET_ASIDE, busyness, cap
 from console.query import Fields, natural
 from console.widgets.chart import Chart, Series
 from console.widgets.columns import Column
-from console.widgets.gauges import meter, sparkline
+from console.widgets.gauges import HISTORY, meter, sparkline
 from console.widgets.lines import Cell, Line, Span
 from console.widgets.table import Pane
 from engine.model.hosts import Host
@@ -21,10 +21,10 @@ from engine.model.units import format_age
 if TYPE_CHECKING:
     from console.shell import Shell
 
-HISTORY = 30
 SLIGHT = 0.1
 LEAST_PEAK = 0.02
 CHART_SECONDS = 10  # between redrawings of the total, each of which costs a few kB
+HISTORY_SECONDS = 5  # likewise for the hosts' histories, which shift as a whole
 AGE_STEP = 10  # seconds: a report's age is not worth a ticking figure
 ROLES = {"up": "good"} | dict.fromkeys(RESTING, "dim") | dict.fromkeys(SET_ASIDE, "warn")
 
@@ -51,7 +51,7 @@ def _load(host: Host) -> Cell:
     return f"{host.load:.2f}", "bad" if busyness(host) > OVERLOAD else "text"
 
 
-def history(host: Host) -> Cell:
+def history(host: Host) -> Span:
     """To the scale of its own peak, and so faded where that peak is slight."""
     recent = host.history[-HISTORY:]
     slight = max(recent, default=0) < SLIGHT * capacity(host)
@@ -74,11 +74,12 @@ class LoadPane(Pane[Host]):
     )
 
     def make_columns(self) -> Sequence[Column[Host]]:
+        self._histories: dict[str, tuple[float, Span]] = {}
         return [
             Column("HOST", lambda host: host.name, lambda host: natural(host.name), least=14),
             Column("STATE", state, lambda host: host.state),
             Column("LOAD", _load, lambda host: host.load or 0, right=True),
-            Column("HISTORY", history, lambda host: sum(host.history), 2, least=7, tail=True),
+            Column("HISTORY", self._history, lambda host: sum(host.history), 2, least=7, tail=True),
             Column("CPU", _cpu, lambda host: host.cpu or 0, 3),
             Column("MEM", self._memory, lambda host: memory_share(host) or 0, 4, right=True),
             Column(
@@ -105,6 +106,13 @@ class LoadPane(Pane[Host]):
             ),
             Column("NOTE", self._note, lambda host: host.reason, 6, least=12),
         ]
+
+    def _history(self, host: Host) -> Span:
+        step = self.shell.now // HISTORY_SECONDS
+        drawn, bars = self._histories.get(host.name, (None, ("", "")))
+        if drawn != step or len(host.history) <= HISTORY_SECONDS:
+            _, bars = self._histories[host.name] = step, history(host)
+        return bars
 
     def _memory(self, host: Host) -> Cell:
         share = memory_share(host)

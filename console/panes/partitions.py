@@ -72,19 +72,19 @@ class PartitionPane(Pane[Partition]):
                 "RUN",
                 lambda one: _count(running[one.name]),
                 lambda one: running[one.name],
-                5,
+                8,
                 right=True,
             ),
             Column(
                 "WAIT",
                 lambda one: _count(waiting[one.name]),
                 lambda one: waiting[one.name],
-                4,
+                7,
                 right=True,
             ),
             Column("USERS", lambda one: rules(one.users), lambda one: one.users, 1, least=10),
             Column("GROUPS", lambda one: rules(one.groups), lambda one: one.groups, 2, least=12),
-            Column("POLICY", lambda one: one.sched_policy, lambda one: one.sched_policy, 7),
+            Column("POLICY", lambda one: one.sched_policy, lambda one: one.sched_policy, 9),
             Column("NOTE", lambda one: (condition(one), "warn"), condition, 6, least=12),
         ]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from console.attention import idle
 from console.cluster import Table
@@ -16,7 +16,7 @@ from console.widgets.table import Pane
 from engine.model.base import Request
 from engine.model.hostlist import compress
 from engine.model.job_requests import ArrayTasks
-from engine.model.jobs import ENDED, RUNNING, WAITING, Job
+from engine.model.jobs import ENDED, RUNNING, WAITING, Job, JobState
 from engine.model.units import format_age, format_duration, format_size
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ ROLES = {
 }
 ROWS_BEFORE_DPUS = 19  # with the heading: more DPU bars are shown only beyond these
 HOSTS_LISTED = 64
+END_OF_TIME = 1 << 62
 
 
 def state(job: Job) -> Cell:
@@ -77,7 +78,7 @@ class QueuePane(Pane[Job]):
             return not job.ended, seconds(job) if job.ended else -(job.started or job.submitted)
 
         return [
-            Column("#", self._place, lambda job: job.order, 6, right=True),
+            Column("#", self._place, self.rank, 6, right=True),
             Column("ID", self._id, lambda job: natural(job.id), least=22),
             Column("NAME", lambda job: job.name, lambda job: job.name.lower(), least=12),
             Column("USER", lambda job: job.user, lambda job: job.user, 1, least=8),
@@ -107,9 +108,7 @@ class QueuePane(Pane[Job]):
                 5,
                 least=9,
             ),
-            Column(
-                "WHY", lambda job: reason(job, shell.data_time), lambda job: job.reason, 3, least=20
-            ),
+            Column("WHY", self._why, lambda job: job.reason, 3, least=20),
         ]
 
     def _place(self, job: Job) -> Cell:
@@ -125,8 +124,20 @@ class QueuePane(Pane[Job]):
             return [(job.array, self.role(job)), (f" ▸{folded:,}", "accent")]
         return [(job.id, self.role(job)), (f" ▸{job.tasks:,}" if job.tasks > 1 else "", "accent")]
 
+    def _why(self, job: Job) -> Cell:
+        """A folded array's state is its first task's, so here is that of the rest."""
+        if (folded := self.rows.folded(job.id)) > 1:
+            states = self.cluster.jobs.states
+            counts = {state: n for state in get_args(JobState) if (n := states[job.array, state])}
+            if len(counts) > 1 and sum(counts.values()) == folded:
+                return ", ".join(f"{count:,} {state}" for state, count in counts.items())
+        return reason(job, self.shell.data_time)
+
     def rank(self, row: Job) -> Any:
-        return row.order
+        """The queue's own order, and then those that have ended, the latest first."""
+        if row.state not in ENDED or row.ended is None:
+            return row.order
+        return b"\xff" * 4 + (END_OF_TIME - int(row.ended)).to_bytes(8) + row.order
 
     def group(self, row: Job) -> str:
         return row.array if row.tasks == 1 and self.folds else ""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from console.query import Fields, natural
+from console.widgets.chart import Chart
 from console.widgets.columns import Column
 from console.widgets.gauges import amount, sparkline
 from console.widgets.lines import Cell, Span
@@ -17,7 +18,6 @@ from engine.model.units import format_age
 if TYPE_CHECKING:
     from console.shell import Shell
 
-HISTORY = 30
 SENSOR_ROLES = {"ok": "good", "starting": "dim", "failed": "bad"}
 
 
@@ -33,7 +33,7 @@ def _by_value(resource: Resource) -> tuple[float, str]:
 
 
 def _history(resource: Resource) -> Cell:
-    return sparkline(resource.history[-HISTORY:]) if resource.history else ""
+    return sparkline(resource.history)
 
 
 def _reserved(resource: Resource) -> Cell:
@@ -87,6 +87,17 @@ class ResourcePane(Pane[Resource]):
                 least=16,
             ),
         ]
+
+
+class ValueChart(Chart):
+    empty = "Only a number from a sensor has a history."
+
+    def __init__(self, shell: Shell, subject: Callable[[], Resource | None]) -> None:
+        super().__init__(shell, "Recent values", lambda: one.history if (one := subject()) else ())
+        self._subject = subject
+
+    def caption(self) -> Cell:
+        return f"{self.title} of {one.name}" if (one := self._subject()) else self.title
 
 
 class SensorPane(Pane[Sensor]):

@@ -1,7 +1,6 @@
 """The one Textual widget: it holds the screen's lines, and says which characters changed.
 
-Textual repaints from a widget's left edge and at most 60 times a second. Over SSH a ticking clock
-would then cost its whole line, so between Textual's own repaints only the differences are written.
+A terminal is sent only those. Textual renders the same lines in full for snapshots and screenshots.
 """
 
 from __future__ import annotations
@@ -16,12 +15,12 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from console.widgets.inks import Inks, Place
 from console.widgets.lines import Line, width_of
+from console.widgets.pen import Pen, Place
 from themes import Palette
 
-# Over a few characters that stay as they are, writing on is cheaper than moving.
-CHANGED_RUN = re.compile(rb"\x01(?:\x00{0,4}\x01)*")
+# Over two characters that stay as they are, writing on is cheaper than moving.
+CHANGED_RUN = re.compile(rb"\x01(?:\x00{0,2}\x01)*")
 WORTH_SCROLLING = 5  # lines
 ASCII = str.maketrans(
     "╭╮╰╯┏┓┗┛─━│┃├└┤▁▂▃▄▅▆▇█■·…–✓✗●○▸▾›▲▼▓░×→↑↓",
@@ -38,16 +37,14 @@ def in_ascii(text: str) -> str:
 class Canvas(Widget):
     def __init__(self, unicode: bool) -> None:
         super().__init__()
-        self._lines: list[Line] = []
         self._spell = str if unicode else in_ascii
         self._palette: Palette = {}
-        self._inks = Inks({}, ColorSystem.STANDARD)
-        self._cells: dict[int, list[Place]] = {}  # of the lines, where worked out already
+        self._colours = ColorSystem.STANDARD
+        self.forget()
 
     def set_palette(self, palette: Palette, colours: ColorSystem) -> None:
-        self._palette = palette
-        self._inks = Inks(palette, colours)
-        self.reset(self._lines)
+        self._palette, self._colours = palette, colours
+        self.forget()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         return [self.render_line(y).crop_extend(crop.x, crop.right, None) for y in crop.line_range]
@@ -57,27 +54,29 @@ class Canvas(Widget):
         segments = [Segment(self._spell(text), self._palette[role]) for text, role in line]
         return Strip(segments).simplify()
 
-    def reset(self, lines: list[Line]) -> None:
-        """Textual is to paint these in full."""
-        self._lines, self._cells = lines, {}
-        self.refresh()
+    def forget(self) -> None:
+        """What the terminal shows is unknown, so the next screen is written in full."""
+        self._lines: list[Line] = []
+        self._cells: dict[int, list[Place]] = {}  # of the lines, where worked out already
+        self._pen = Pen(self._palette, self._colours)
 
     def show(self, lines: list[Line]) -> str:
         """Returns what to write to the terminal."""
         before, self._lines = [*self._lines], lines
-        output, pen = list[str](), ""
+        output, pen = list[str](), self._pen
+        pen.lift()
         if slide := _slide(before, lines):
             output.append(self._scroll(before, *slide))
         for y, line in enumerate(lines):
             old = before[y] if y < len(before) else []
             if line == old:
                 continue
-            shown = self._cells.get(y) or self._inks.cells(old)
-            cells = self._cells[y] = self._inks.cells(line)
+            shown = self._cells.get(y) or pen.cells(old)
+            cells = self._cells[y] = pen.cells(line)
             differs = bytes(map(ne, cells, shown)).ljust(len(cells), b"\x01")
             for run in CHANGED_RUN.finditer(differs):
-                pen = self._inks.write(output, cells, y, range(*run.span()), pen)
-        return self._spell("".join(output)) + "\x1b[0m" if output else ""
+                output.append(pen.write(cells, y, range(*run.span())))
+        return self._spell("".join(output))
 
     def _scroll(self, shown: list[Line], top: int, end: int, by: int) -> str:
         """Has the terminal move the lines from `top` to `end`, and does the same in `shown`."""

@@ -9,6 +9,8 @@ from console.widgets.lines import Cell, Line, crop, fit, length
 
 R = TypeVar("R")
 
+LESSER = 7  # a column this spare waits until the cut ones have twice their least width
+
 
 class Column(NamedTuple, Generic[R]):
     title: str
@@ -49,7 +51,8 @@ def lay_out(columns: Sequence[Column[Any]], content: Sequence[int], width: int) 
         least = min(natural[index], column.least or natural[index])
         if not widths:
             least = min(least, width)
-        if content[index] and least < room:
+        owed = sum(min(natural[cut], 2 * size) - size for cut, size in widths.items())
+        if content[index] and least < room - owed * (column.spare >= LESSER):
             widths[index] = least
             room -= least + 1
     # The cut columns grow evenly, so that one long name does not starve the others.

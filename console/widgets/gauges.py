@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from console.widgets.lines import Line, Span
 
 LEVELS = "▁▂▃▄▅▆▇█"
+HISTORY = 30  # values in a sparkline
 HALF_YEAR = 182 * 86_400
 
 
@@ -25,9 +26,11 @@ def level(share: float) -> str:
 
 
 def sparkline(values: Sequence[float], top: float = 0) -> Span:
-    """Never a full block, which would run into the line above."""
-    top = max(top, *values, 1e-9)
-    return "".join([level(0.8 * value / top) for value in values]), "focus"
+    """Its full width from the first value on, so that the columns after it hold still."""
+    values = values[-HISTORY:]
+    top = max(top, *values, 1e-9) / 0.8  # a full block would run into the line above
+    bars = "".join([level(value / top) for value in values])
+    return bars and bars.rjust(HISTORY), "focus"
 
 
 def moment(when: float | None, now: float) -> str:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from console.widgets.lines import Cell, Line, filled, fit, restyled, spans, width_of, wrap
 from console.widgets.part import Scrolled, scrolled
 from engine.model.base import Link
+from engine.model.partitions import Setting
 
 if TYPE_CHECKING:
     from console.shell import Shell
 
-LABEL_LIMIT = 24
+LABEL_LIMIT = 28
+VALUE_WIDTH = 28
 
 
 class Fact(NamedTuple):
@@ -31,6 +33,13 @@ def paragraph(heading: str, text: str, role: str = "text") -> Iterator[Fact]:
 def links(label: str, targets: Iterable[Link]) -> Iterator[Fact]:
     for number, link in enumerate(targets):
         yield Fact("" if number else label, name_of(link), link)
+
+
+def settings(values: Iterable[Setting]) -> Iterator[Fact]:
+    """Each with where it came from."""
+    for one in values:
+        gap = " " * max(2, VALUE_WIDTH - width_of(one.value))
+        yield Fact(one.name, [(one.value, "text"), (f"{gap}{one.origin}", "dim")])
 
 
 def name_of(link: Link) -> str:

@@ -137,7 +137,7 @@ class Pane(Scrolled, Generic[R]):
     def body(self, width: int, height: int, focused: bool) -> list[Line]:
         if not self.rows:
             return centred(self.excuse(), width, height)
-        self._headings = int(height > min(3, len(self.rows)))
+        self._headings = int(height > min(2, len(self.rows)))
         self.page_lines = height - self._headings
         self._top = scrolled(self._top, self.index, self.page_lines, len(self.rows))
         keys = self.rows.between(self._top, self._top + self.page_lines)

@@ -2,10 +2,13 @@
 
 import csv
 import json
+import re
 
 import pytest
+from msgspec.structs import replace
 
 from engine.model.job_requests import Cancel, Hold
+from engine.model.partitions import Setting
 from tests.console import lab
 
 
@@ -128,3 +131,31 @@ def test_a_lost_link_keeps_the_data_and_mends_itself(open_console):
     screen.farm.tables["jobs"] = lab.JOBS[2:]
     screen.farm.outage = ""
     assert "train-b" in screen.wait("head up").wait("notebook", gone=True).cursor
+
+
+def test_a_folded_array_tells_the_states_of_its_tasks(open_console):
+    screen = open_console(view="queue")
+    tasks = [job for job in lab.TABLES["jobs"] if job.array]
+    screen.farm.change("jobs", [replace(task, state="held") for task in tasks[-3:]])
+    screen.wait("37 queued, 3 held")
+    screen.farm.change("jobs", gone=[tasks[-1].id])
+    screen.wait("37 queued, 2 held")
+
+
+def test_the_job_that_ended_last_comes_first_of_the_ended(open_console):
+    jobs = [lab.job(n, f"job-{n}", "user1", "done", 99, ended=lab.NOW - 9 + n) for n in (1, 2)]
+    text = open_console(lab.lab(jobs=[*jobs, lab.job(3, "job-3", "user1", "held", 1)])).text
+    assert text.index("job-3") < text.index("job-2") < text.index("job-1")
+
+
+def test_a_host_shows_its_settings_and_their_origin(open_console):
+    setting = Setting("priority", "5 (not enforced)", "hook grow")
+    host = lab.host("nd1", 4, 0, 1.0, origin="ops, by qmgr", settings=(setting,))
+    text = open_console(lab.lab(hosts=[host]), "load").press("enter").text
+    assert re.search(r"priority +5 \(not enforced\) +hook grow", text)
+    assert "ops, by qmgr" in text
+
+
+def test_the_output_is_searched_from_the_jobs_facts(open_console):
+    screen = open_console(view="queue").move_to("train-a").press("enter").wait("following")
+    screen.press("/").type("loss").press("enter").wait("/loss")

@@ -3,18 +3,41 @@
 import os
 import signal
 import subprocess
+import termios
 
 import psutil
 import pytest
 
 from benchmarks.tui_probe import Exited, Terminal
+from engine.model.hooks import ImportHook
+from engine.model.manage import ManageHook
 from tests.support.cluster import BIN
-from tests.support.waiting import DEADLINE
+from tests.support.waiting import DEADLINE, until
 
 
 class Session(Terminal):
     def see(self, text):
         assert text in self.text() or self.wait(DEADLINE, lambda: text in self.text()), self.text()
+
+    def see_whole(self):
+        """Until all the lines between the header and the footer begin and end with a frame."""
+
+        def whole():
+            rows = [self.screen.buffer[y] for y in range(1, self.screen.lines - 1)]
+            edges = {row[x].data for row in rows for x in (0, self.screen.columns - 1)}
+            return edges <= set("┏┓┗┛┃╭╮╰╯│") and "? help" in self.text().splitlines()[-1]
+
+        assert whole() or self.wait(DEADLINE, whole), self.text()
+
+    def resize(self, columns, lines):
+        self.screen.resize(lines, columns)
+        self.screen.erase_in_display(2)
+        termios.tcsetwinsize(self._fd, (lines, columns))
+
+    def hang_up(self):
+        """Closes the terminal, and leaves `close` something else to close."""
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._fd)
 
     def ends(self):
         with pytest.raises(Exited):
@@ -74,6 +97,42 @@ def test_the_sample_leaves_nothing_behind(start, tmp_path, ending):
     assert list(scratch.iterdir()) == []
     _, alive = psutil.wait_procs(started, timeout=10)
     assert [one for one in alive if one.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_the_screen_is_whole_after_resizes_and_an_interrupted_editor(cluster, start):
+    # An emoji with a variation selector, and an Indic cluster: terminals differ on their widths.
+    cluster.up().pse("submit", "--hold", "-N", "実験❤️परीक्षण", "--", "true")
+    with cluster.client() as client:
+        client.call(ManageHook("create", "quiet"))
+        client.call(ImportHook("quiet", b"pass"))
+    editor = "VISUAL=printf '\\033[2Jediting'; sleep 600; :"
+    console = start("--farm", str(cluster.folder.root), "--view", "queue", env=(editor,))
+    console.see("on hold")
+    for size in (80, 24), (160, 48), (60, 16):
+        console.resize(*size)
+        console.see_whole()
+    console.send("6")
+    console.see("quiet")
+    console.send("E")
+    console.see("editing")
+    console.send("\x03")
+    console.see("exited")
+    console.send("2")
+    console.see_whole()
+
+
+@pytest.mark.parametrize(("ending", "kept"), [("qy", True), ("qn", False), ("hang-up", True)])
+def test_waiting_jobs_keep_their_daemons_unless_told_otherwise(cluster, start, ending, kept):
+    console = start("--farm", str(cluster.folder.root))
+    console.see("2/2 hosts")
+    for _ in range(2):
+        cluster.pse("submit", "-l", "nodes=2:ppn=2", "--", "sleep", "600")
+    console.see("1 running  1 waiting")
+    console.hang_up() if ending == "hang-up" else console.send(ending)
+    until(lambda: psutil.Process(console.pid).status() == psutil.STATUS_ZOMBIE)
+    status = subprocess.run([BIN / "pse", "status", "--farm", cluster.folder.root])
+    assert (status.returncode == 0) == kept
+    assert [job["state"] for job in cluster.up().json("mpq")] == ["active", "queued"]
 
 
 def test_a_broken_database_is_named_without_a_traceback(cluster):
