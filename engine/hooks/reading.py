@@ -97,7 +97,7 @@ class Reader:
         hub = self._hub
         for table in table_facts.sources(hub.tables, kind):
             await self._refresh(table)
-        if kind in ("resv", "job") or "Inspect" not in hub.door.kinds:
+        if kind in ("resv", "job", "everywhere") or "Inspect" not in hub.door.kinds:
             return table_facts.objects(hub, kind, name)
         try:
             listed = await hub.door.ask(hub.caller, Inspect(kind, name))

@@ -8,11 +8,11 @@ from engine.model.hook_messages import Attributes, ObjectKind
 from engine.model.hosts import Host
 from engine.model.jobs import Reservation
 from engine.model.partitions import Partition
+from engine.qmgr.publisher import AVAILABLE, is_ours
 from engine.qmgr.values import written
 from engine.runtime.hub import Hub
 from engine.runtime.tables import Table, Tables
 
-AVAILABLE = "resources_available."
 SENSOR_TYPES = {"number": "number", "text": "string", "tag": "boolean"}
 CONFIRMED, RUNNING = "2", "5"  # PBS's states of a reservation
 
@@ -33,6 +33,8 @@ def objects(hub: Hub, kind: ObjectKind, name: str) -> dict[str, Attributes]:
         default = next((row.name for row in tables.partitions.rows.values() if row.default), "")
         state = {"server_state": "Active", "scheduling": True, "default_queue": default}
         return {hub.host: _set(state) | _readings(tables).get("all", {})}
+    if kind == "everywhere":
+        return {"": _readings(tables).get("all", {})}
     if kind == "resource":
         types = {word: "boolean" for host in tables.hosts.rows.values() for word in host.properties}
         types |= {pool.name: SENSOR_TYPES[pool.type] for pool in tables.resources.rows.values()}
@@ -42,10 +44,7 @@ def objects(hub: Hub, kind: ObjectKind, name: str) -> dict[str, Attributes]:
     if kind == "resv":
         return {row.id: _resv(row, hub.clock.time()) for row in _rows(tables.reservations, name)}
     readings = _readings(tables)
-    return {
-        row.name: readings.get("all", {}) | readings.get(row.name, {}) | _node(row)
-        for row in _rows(tables.hosts, name)
-    }
+    return {row.name: readings.get(row.name, {}) | _node(row) for row in _rows(tables.hosts, name)}
 
 
 def gpus(host: Host) -> Attributes:
@@ -67,7 +66,7 @@ def _readings(tables: Tables) -> dict[str, Attributes]:
     """By host. A hook must not act on a stale one."""
     found: dict[str, Attributes] = {}
     for pool in tables.resources.rows.values():
-        for host in () if pool.stale else pool.hosts:
+        for host in () if pool.stale or is_ours(pool) else pool.hosts:
             value = True if pool.value is None else pool.value
             found.setdefault(host, {})[AVAILABLE + pool.name] = str(value)
     return found

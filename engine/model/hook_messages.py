@@ -9,7 +9,8 @@ from engine.model.hooks import Hook, HookSource, RunOutcome
 from engine.model.job_requests import Submit
 from engine.model.jobs import Job
 
-ObjectKind = Literal["server", "queue", "node", "resource", "resv", "job"]
+# `everywhere` is one object: the sensors' values that all nodes share, sent once and not for each.
+ObjectKind = Literal["server", "queue", "node", "everywhere", "resource", "resv", "job"]
 # PBS's attributes as text, a resource's name after a dot: `resources_available.ncpus`.
 Attributes = dict[str, str]
 Changes = dict[str, str | None]  # None unsets

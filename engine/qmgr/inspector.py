@@ -102,7 +102,6 @@ class Inspector:
 
     def _observe_nodes(self, found: dict[str, Attributes]) -> None:
         pools, jobs = self._pools(), defaultdict(list)
-        shared = _of_pools(pool for pool in pools[EVERYWHERE] if not is_ours(pool))
         for job in self._census.running.values():
             for host in dict.fromkeys(job.hosts):
                 jobs[host].append(job.id)
@@ -110,7 +109,7 @@ class Inspector:
             row = self._hub.tables.hosts.rows[name]
             memory = {f"{AVAILABLE}mem": f"{row.memory >> 10}kb" if row.memory else ""}
             properties = {AVAILABLE + word: "True" for word in row.properties}
-            found[name] = memory | properties | shared | _of_pools(pools[name]) | attributes
+            found[name] = memory | properties | _of_pools(pools[name]) | attributes
             found[name] |= {
                 "ntype": "PBS",
                 "state": _state(row),

@@ -5,6 +5,8 @@ import pytest
 from engine.hooks import history, reading
 from engine.model.hooks import Edit, HookHistory, ReadRun, RunHook
 from engine.model.hosts import Drain
+from engine.model.manage import Inspect
+from engine.model.resources import Resource
 from tests.support.waiting import eventually
 
 MAKES_ALL = """
@@ -187,3 +189,13 @@ async def test_a_hook_can_run_qmgr(lab, qmgr):
     await lab.hook(f"import subprocess; subprocess.check_call([{qmgr}, '-c', 's n n1 comment=hi'])")
     assert (await lab.ask(RunHook("h1"))).run.outcome == "accepted"
     await eventually(lambda: any("comment = hi" in line for line in lab.log()))
+
+
+async def test_a_value_that_all_nodes_share_is_read_on_each_but_sent_once(lab):
+    lab.tables.resources.put(Resource("seats", "number", 5, ("all",), source="ress.master@n1"))
+    await lab.commit(
+        "assert [v.resources_available['seats'] for v in s.vnodes()] == [5, 5]\n"
+        "assert 'seats' in s.vnode('n2').resources_available.keys()"
+    )
+    assert "seats" not in repr(await lab.ask(Inspect("node")))
+    assert "seats" in repr(await lab.ask(Inspect("server")))

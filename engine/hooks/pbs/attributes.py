@@ -101,6 +101,9 @@ class PbsObject:
             return {}
         return session.objects(self._kind, self._name).get(self._name, {})
 
+    def _keys(self) -> set[str]:
+        return {*self._stored, *self._changes}
+
     def _before(self, key: str) -> str | None:
         return self._stored.get(key)
 
@@ -205,7 +208,7 @@ class pbs_resource:
 
     def keys(self) -> list[str]:
         owner, prefix = self._owner, self._prefix
-        keys = (key for key in owner._stored | owner._changes if key.startswith(prefix))
+        keys = (key for key in owner._keys() if key.startswith(prefix))
         return sorted(key.removeprefix(prefix) for key in keys if owner._text(key) is not None)
 
 

@@ -20,7 +20,7 @@ from engine.hooks.pbs.jobs import (
 )
 from engine.hooks.pbs.quantities import duration, pbs_bool, pbs_int, pbs_str, vnode_state
 from engine.hooks.pbs.session import Verb, session
-from engine.model.hook_messages import Delta
+from engine.model.hook_messages import Attributes, Delta
 from engine.model.text import typed
 from engine.qmgr.schema import ATTRIBUTES
 
@@ -81,8 +81,17 @@ class _vnode(NamedObject):
         bits = vnode_state.words.values()
         return [bit for bit in bits if bit & (self.state or 0)] or [constants.ND_FREE]
 
+    @property
+    def _shared(self) -> Attributes:
+        return {} if self._blank else session.objects("everywhere")[""]
+
+    def _keys(self) -> set[str]:
+        return super()._keys().union(self._shared)
+
     def _before(self, key: str) -> str | None:
         text = super()._before(key)
+        if text is None and key.startswith("resources_available."):
+            return self._shared.get(key)
         if text and (job := _starting()) and (own := job._slots.get(self._name)):
             if key == "resources_assigned.ncpus":
                 return str(max(0, int(text) - own))
