@@ -248,6 +248,18 @@ async def test_a_large_array_is_entered_in_pieces_and_always_whole(cluster, monk
     assert found.text.startswith(f"array 2 has 500 {state}\n")
 
 
+async def test_waiting_for_all_counts_the_jobs_that_came_and_went_meanwhile(hub):
+    before = await hub.ask(shell("false"))
+    await hub.ask(Wait((before,)))
+    held = await hub.ask(shell("true", hold=True))
+    waiting = asyncio.create_task(hub.ask(Wait(since=0.0)))
+    await asyncio.sleep(0)
+    meanwhile = await hub.ask(shell("false"))
+    await hub.ask(Wait((meanwhile,)))
+    await hub.ask(requests.Release((held,)))
+    assert sorted(job.id for job in await waiting) == [before, held, meanwhile]
+
+
 async def test_holding_an_array_of_brief_jobs_loses_and_repeats_none(hub, tmp_path):
     id = await hub.ask(shell("echo $PSE_ARRAY_INDEX >> ran", tmp_path, array="1-400"))
     rows = hub.tables.jobs.rows

@@ -47,13 +47,17 @@ class Questions(Part):
 
     async def _wait_for_all(self, user: str, since: float | None) -> list[Entry]:
         """Also for those that are submitted meanwhile."""
-        queue, entries = self._queue, []
+        queue = self._queue
+
+        def ended_since() -> list[Entry]:
+            ended = [] if since is None else queue.history(None, since)
+            return [entry for entry in ended if entry.demand.user == user]
+
+        entries, next_number = ended_since(), queue.store.next_number
         while own := [e for e in queue.manager.entries.values() if e.demand.user == user]:
             entries += own
             await queue.until_ended(reversed(own))
-        if since is not None:
-            entries += [entry for entry in queue.history(None, since) if entry.demand.user == user]
-        return entries
+        return entries if queue.store.next_number == next_number else entries + ended_since()
 
     @handles(JobHistory)
     def history(self, caller: Caller, request: JobHistory) -> list[Job]:
