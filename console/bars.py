@@ -37,7 +37,7 @@ def _header(shell: Shell, width: int) -> Line:
     mode = " read-only" if caller.read_only else " (manager)" if caller.manager else ""
     who: Line = [(caller.user, "accent"), (f"{mode} ", "warn" if caller.read_only else "dim")]
     gauge = [(" ", "text"), *meter(totals.used / max(1, totals.slots), 10, "focus")]
-    digits = len(f"{totals.slots:,}")  # padded to, so that the line holds still as jobs come and go
+    digits = 1 + (totals.slots > 9)  # so that the line holds still between 9 and 10
     items: list[tuple[int, Line]] = [
         (0, [(" ", "text"), *name]),
         (3, _figure(f"{totals.up}/{totals.hosts}", "hosts", totals.up < totals.hosts)),

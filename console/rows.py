@@ -124,11 +124,6 @@ class Rows(Generic[R]):
         fold = self._fold_of(key)
         return [entry[2] for entry in fold] if fold else [key]
 
-    def ends(self, key: str) -> list[str]:
-        """The first and last of `behind`."""
-        fold = self._fold_of(key)
-        return [fold[0][2], fold[-1][2]] if fold else [key]
-
     def index(self, key: str | None) -> int | None:
         if key is None or key not in self._entries:
             return None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from console.dialogs.dialog import CLOSING, STEPS, Dialog
 from console.widgets.gauges import counted, meter
-from console.widgets.lines import Cell, Line, fit, spans, width_of, wrap
+from console.widgets.lines import Cell, Line, spans, tabulated, wrap
 from engine.model.base import Refusal, Request, Row
 
 if TYPE_CHECKING:
@@ -104,17 +104,15 @@ class Batch(Dialog, Generic[R]):
         room = height - len(head) - (len(self._rows) > height - len(head))
         self._top = max(0, min(self._top, len(self._rows) - room))
         rows = self._rows[self._top : self._top + room]
-        texts = [self._describe(row) for row in rows]
-        widths = [min(24, max(map(width_of, column))) + 2 for column in zip(*texts, strict=True)]
+        texts = tabulated([self._describe(row) for row in rows])
         lines: list[Line] = []
-        for index, (row, cells) in enumerate(zip(rows, texts, strict=True), self._top):
-            listed = [s for cell, size in zip(cells, widths, strict=True) for s in fit(cell, size)]
+        for index, (row, listed) in enumerate(zip(rows, texts, strict=True), self._top):
             if index >= self._done:
                 lines.append([("  ", "text"), *listed])
             elif error := self._errors.get(row.key):
                 lines += wrap([("✗ ", "bad"), *spans(f"{row.key}  "), (error, "bad")], width)
             else:
-                lines.append([("✓ ", "good"), *listed])
+                lines.append([("✓ ", "good"), (f"{row.key}  {self._past}", "text")])
         more = f"  {self._top + 1:,} to {self._top + len(rows):,} of {len(self._rows):,}  ↑↓"
         return [*head, *lines[:room], *([(more, "dim")] if len(rows) < len(self._rows) else [])]
 

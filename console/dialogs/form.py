@@ -86,7 +86,8 @@ class Form(Dialog):
         for index in range(self._top, self._top + shown):
             field, here = self._fields[index], index == self._index
             label = fit((field.label, "key" if here else "heading"), margin)
-            lines.append(label + self._edits[index].draw(width - margin, here, field.hint))
+            hint = field.hint and f"({field.hint})"  # not told from a value by colour alone
+            lines.append(label + self._edits[index].draw(width - margin, here, hint))
         room = height - shown - 1
         self._skipped = max(0, min(self._skipped, len(notes) - room))
         notes = notes[self._skipped :]

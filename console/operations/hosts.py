@@ -11,7 +11,7 @@ from console.operations.jobs import describe as describe_job
 from console.pages.page import Page
 from console.panes.queue import jobs_on
 from console.widgets.gauges import counted, moment
-from console.widgets.lines import Cell
+from console.widgets.lines import Cell, tabulated
 from engine.model.base import Refusal
 from engine.model.hostlist import compress
 from engine.model.hosts import Drain, Host, Undrain
@@ -34,10 +34,7 @@ def drain(shell: Shell, hosts: Sequence[Host]) -> None:
     notes: list[Cell] = [
         (f"No new job will start on {compress(host.name for host in hosts)}.", "warn"),
         _when_empty(jobs, shell.now),
-        *(
-            f"  {'  '.join(describe_job(job))}  {_left(job, shell.now)}"
-            for job in jobs[:JOBS_LISTED]
-        ),
+        *tabulated([(*describe_job(job), _left(job, shell.now)) for job in jobs[:JOBS_LISTED]]),
     ]
 
     def accept(values: Values) -> None:

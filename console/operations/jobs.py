@@ -16,6 +16,7 @@ from engine.model import job_requests
 from engine.model.base import Link
 from engine.model.job_requests import Describe, Explanation, JobAction, JobDetail, Move, Submit, Why
 from engine.model.jobs import Job
+from engine.model.partitions import Partition
 
 if TYPE_CHECKING:
     from console.shell import Shell
@@ -44,7 +45,17 @@ def move(shell: Shell, jobs: Sequence[Job]) -> None:
         batch.title += f" to {partition}"
         batch.offer(confirm=False)
 
-    choices = [Choice(name, partial(to, name)) for name in shell.cluster.partitions.rows]
+    def open_to_them(partition: Partition) -> bool:
+        """A manager moves others' jobs, and the head judges those by their owners."""
+        decision = shell.views.partitions.decision(partition)
+        denied = decision and not decision.allowed and not shell.cluster.welcome.caller.manager
+        return not denied and any(job.partition != partition.name for job in jobs)
+
+    targets = filter(open_to_them, shell.cluster.partitions.rows.values())
+    choices = [Choice(target.name, partial(to, target.name)) for target in targets]
+    if not choices:
+        shell.say("there is no other partition to move to", "warn")
+        return
     shell.dialog = Menu(shell, "Move to which partition?", choices, types=True)
 
 

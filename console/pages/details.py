@@ -13,7 +13,8 @@ from console.pages.partition import partition_page
 from console.panes.dpus import memory_bar, memory_used, turn
 from console.panes.events import EventPane
 from console.panes.queue import jobs_on
-from console.panes.resources import ResourcePane, ValueChart, sensor_state, value
+from console.panes.resources import ResourcePane, sensor_state, value
+from console.widgets.chart import Chart
 from console.widgets.gauges import amount, moment
 from console.widgets.part import Part
 from console.widgets.sheet import Fact, Sheet, links, name_of, paragraph
@@ -136,7 +137,7 @@ def _related(shell: Shell, latest: Callable[[], Any]) -> list[Part]:
     cluster = shell.cluster
     match latest():
         case Resource(type="number"):
-            return [ValueChart(shell, latest)]
+            return [Chart(shell, "Recent values", lambda: latest().history)]
         case Sensor() as sensor:
             title = "What it reports"
             pane = ResourcePane(

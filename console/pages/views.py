@@ -14,7 +14,7 @@ from console.panes.hooks import HookPane, RunPane
 from console.panes.load import LoadPane, total_load
 from console.panes.partitions import PartitionPane
 from console.panes.queue import QueuePane
-from console.panes.resources import ResourcePane, SensorPane, ValueChart
+from console.panes.resources import ResourcePane, SensorPane
 from console.widgets.part import Part
 from console.widgets.sheet import Sheet
 from console.widgets.table import Pane
@@ -52,9 +52,7 @@ class Views:
             "queue": Page(self.queue),
             "load": HostsPage(self.load, self.total_load),
             "partitions": Page(self.partitions, settings),
-            "resources": Page(
-                self.resources, self.sensors, ValueChart(shell, self.resources.current)
-            ),
+            "resources": Page(self.resources, self.sensors),
             "hooks": Page(self.hooks, self.runs),
             "events": Page(self.events),
         }

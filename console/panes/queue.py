@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
+from msgspec.structs import replace
+
 from console.attention import idle
 from console.cluster import Table
 from console.pages.page import Page
@@ -43,6 +45,11 @@ def elapsed(job: Job, now: float) -> str:
     if job.state in WAITING:
         return "<1m" if now - job.submitted < 60 else format_age(now - job.submitted)
     return "" if job.started is None else format_duration((job.ended or now) - job.started)
+
+
+def hosts(job: Job) -> str:
+    more = f" +{len(job.hosts) - HOSTS_LISTED:,}" if len(job.hosts) > HOSTS_LISTED else ""
+    return compress(sorted(job.hosts[:HOSTS_LISTED], key=natural)) + more
 
 
 def reason(job: Job, now: float) -> Cell:
@@ -101,13 +108,7 @@ class QueuePane(Pane[Job]):
             Column(
                 "MEM", lambda job: _size(job.memory), lambda job: job.memory or 0, 10, right=True
             ),
-            Column(
-                "HOSTS",
-                lambda job: compress(job.hosts[:HOSTS_LISTED]),
-                lambda job: job.hosts,
-                5,
-                least=9,
-            ),
+            Column("HOSTS", hosts, lambda job: job.hosts, 5, least=9),
             Column("WHY", self._why, lambda job: job.reason, 3, least=20),
         ]
 
@@ -126,12 +127,23 @@ class QueuePane(Pane[Job]):
 
     def _why(self, job: Job) -> Cell:
         """A folded array's state is its first task's, so here is that of the rest."""
-        if (folded := self.rows.folded(job.id)) > 1:
-            states = self.cluster.jobs.states
-            counts = {state: n for state in get_args(JobState) if (n := states[job.array, state])}
-            if len(counts) > 1 and sum(counts.values()) == folded:
-                return ", ".join(f"{count:,} {state}" for state, count in counts.items())
+        counts = self._states_behind(job)
+        if len(counts) > 1 and sum(counts.values()) == self.rows.folded(job.id):
+            return ", ".join(f"{count:,} {state}" for state, count in counts.items())
         return reason(job, self.shell.data_time)
+
+    def _states_behind(self, job: Job) -> dict[JobState, int]:
+        """Of a folded array's tasks, also those that a filter hides."""
+        states = get_args(JobState) if self.rows.folded(job.id) > 1 else ()
+        return {state: n for state in states if (n := self.cluster.jobs.states[job.array, state])}
+
+    def candidates(self) -> list[Job]:
+        job = self.current()
+        return (
+            [replace(job, state=one) for one in [job.state, *self._states_behind(job)]]
+            if job
+            else []
+        )
 
     def rank(self, row: Job) -> Any:
         """The queue's own order, and then those that have ended, the latest first."""

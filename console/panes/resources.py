@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from console.query import Fields, natural
-from console.widgets.chart import Chart
 from console.widgets.columns import Column
 from console.widgets.gauges import amount, sparkline
 from console.widgets.lines import Cell, Span
@@ -30,10 +29,6 @@ def value(resource: Resource) -> Cell:
 def _by_value(resource: Resource) -> tuple[float, str]:
     given = resource.value
     return (given, "") if isinstance(given, int | float) else (0, given or "")
-
-
-def _history(resource: Resource) -> Cell:
-    return sparkline(resource.history)
 
 
 def _reserved(resource: Resource) -> Cell:
@@ -74,7 +69,14 @@ class ResourcePane(Pane[Resource]):
         return [
             Column("NAME", lambda one: one.name, lambda one: natural(one.key), least=12),
             Column("VALUE", value, _by_value, least=11, right=True),
-            Column("HISTORY", _history, lambda one: one.history[-1:], 2, least=7, tail=True),
+            Column(
+                "HISTORY",
+                lambda one: sparkline(one.history),
+                lambda one: one.history[-1:],
+                2,
+                least=7,
+                tail=True,
+            ),
             Column("HELD", _reserved, lambda one: one.reserved, 3, right=True),
             Column("BY", _holders, _holders, 4, least=12),
             Column("LOCALE", lambda one: compress(one.hosts), lambda one: one.hosts, 1, least=8),
@@ -87,17 +89,6 @@ class ResourcePane(Pane[Resource]):
                 least=16,
             ),
         ]
-
-
-class ValueChart(Chart):
-    empty = "Only a number from a sensor has a history."
-
-    def __init__(self, shell: Shell, subject: Callable[[], Resource | None]) -> None:
-        super().__init__(shell, "Recent values", lambda: one.history if (one := subject()) else ())
-        self._subject = subject
-
-    def caption(self) -> Cell:
-        return f"{self.title} of {one.name}" if (one := self._subject()) else self.title
 
 
 class SensorPane(Pane[Sensor]):
@@ -132,7 +123,7 @@ class SensorPane(Pane[Sensor]):
                 lambda one: (one.error[:300], "warn"),
                 lambda one: one.error,
                 1,
-                least=30,
+                least=16,
             ),
         ]
 

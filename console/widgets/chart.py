@@ -18,7 +18,6 @@ Series = Sequence[float | None]  # oldest first; None where nothing was reported
 
 class Chart(Part):
     takes_focus = False
-    empty = "No reports yet."
 
     def __init__(self, shell: Shell, title: str, series: Callable[[], Series]) -> None:
         super().__init__(shell)
@@ -28,7 +27,7 @@ class Chart(Part):
     def body(self, width: int, height: int, focused: bool) -> list[Line]:
         values = tuple(self._series())
         if all(value is None for value in values):
-            return centred(self.empty, width, height)
+            return centred("No reports yet.", width, height)
         return _columns(values, width, height)
 
 

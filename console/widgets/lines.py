@@ -93,6 +93,11 @@ def spread(left: Line, right: Line, width: int) -> Line:
     return fit(left, room) + spans(right) if room > length(left) else fit(left, width)
 
 
+def tabulated(rows: Sequence[Sequence[str]], widest: int = 24) -> list[Line]:
+    widths = [min(widest, max(map(width_of, column))) for column in zip(*rows, strict=True)]
+    return [joined(map(fit, row, widths), ("  ", "text")) for row in rows]
+
+
 def filled(lines: Sequence[Line], width: int, height: int) -> list[Line]:
     return [*lines[:height], *[[(" " * width, "text")]] * (height - len(lines))]
 

@@ -104,8 +104,7 @@ class Pane(Scrolled, Generic[R]):
         return [rows[key] for key in self.rows.behind(row.key) if key in rows] if row else []
 
     def candidates(self) -> list[R]:
-        row = self.current()
-        return [self.table.rows.get(key, row) for key in self.rows.ends(row.key)] if row else []
+        return [row] if (row := self.current()) else []
 
     def marked(self) -> type | None:
         return self.table.row if self.marks else None

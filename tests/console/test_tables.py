@@ -138,8 +138,15 @@ def test_a_folded_array_tells_the_states_of_its_tasks(open_console):
     tasks = [job for job in lab.TABLES["jobs"] if job.array]
     screen.farm.change("jobs", [replace(task, state="held") for task in tasks[-3:]])
     screen.wait("37 queued, 3 held")
-    screen.farm.change("jobs", gone=[tasks[-1].id])
-    screen.wait("37 queued, 2 held")
+    ended = replace(tasks[-1], state="done", ended=lab.NOW)
+    screen.farm.change("jobs", [ended, replace(tasks[-2], state="held")], [tasks[-3].id])
+    # Neither the first task nor the last is held.
+    screen.move_to("37 queued, 1 held, 1 done").press("u").wait("Release this job?")
+
+
+def test_moving_offers_only_where_a_job_can_go(open_console):
+    screen = open_console(lab.lab("user2")).settle().move_to("render-421").press("m")
+    assert [choice.label for choice in screen.shell.dialog.choices] == ["FAST1", "FAST2"]
 
 
 def test_the_job_that_ended_last_comes_first_of_the_ended(open_console):
