@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import logging
-import os
 import time
-from io import TextIOWrapper
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from engine.model.text import printable
@@ -18,17 +15,6 @@ FILE_BYTES = 10 << 20
 OLD_FILES = 5
 
 
-class _PrivateFile(RotatingFileHandler):
-    """Hooks' messages are for managers only."""
-
-    def _open(self) -> TextIOWrapper:
-        os.close(os.open(self.baseFilename, os.O_CREAT | os.O_WRONLY, 0o600))
-        return super()._open()
-
-    def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk costs the line; there is nowhere else to say so."""
-
-
 class ServerLog(logging.Handler):
     """As a logging handler, it also takes the engine's own faults."""
 
@@ -37,7 +23,12 @@ class ServerLog(logging.Handler):
         self.log_events = DEFAULT_LOG_EVENTS
         self.server = f"Server@{host}"
         self._clock = clock
-        self._file = path and _PrivateFile(path, "a", FILE_BYTES, OLD_FILES, "utf-8")
+        self._file: logging.Handler | None = None
+        if path:
+            # Imported late: a console on a site's own scheduler keeps no log.
+            from engine.runtime.private_log_file import PrivateLogFile
+
+            self._file = PrivateLogFile(path, "a", FILE_BYTES, OLD_FILES, "utf-8")
 
     def write(self, mask: int, kind: str, name: str, text: str) -> None:
         """`kind` is PBS's class of object: Svr, Hook, Job, Node, Que or Resv."""

@@ -17,7 +17,8 @@ from engine.schedulers.site.polling import COST_PAUSE, Poller
 
 BUSY_PAUSE, QUIET_PAUSE = 6.5, 8.0
 JOBS_A_SECOND = 4_000  # a longer queue is listed less often, so that it costs no more than this
-FIRST_ROWS, FIRST_PAINT = 200, 0.15
+FIRST_ROWS = 200
+PAINT_STEP, PAINT_STEPS = 0.025, 40  # at most so many pauses for the screen to draw those
 ENDED_KEPT = 2_000  # after the scheduler has stopped listing them
 RANKS = {**dict.fromkeys(RUNNING, 0), "queued": 1, "held": 2, **dict.fromkeys(ENDED, 3)}
 _ORDER = struct.Struct(">BqII").pack
@@ -137,7 +138,8 @@ class Queue(Poller):
         if not self.watched or self.hub.has_folder:
             worked = 0
         elif not self._shown and len(self.hub.tables.jobs.rows) >= FIRST_ROWS:
-            self._shown, worked = True, FIRST_PAINT
+            self._shown = True
+            await _until_the_process_rests()
         await asyncio.sleep(worked)
 
     async def _retire(self, gone: set[str]) -> None:
@@ -156,3 +158,11 @@ class Queue(Poller):
             del self._ids[hash(id)]
             if id not in self.ended:
                 table.remove(id)
+
+
+async def _until_the_process_rests() -> None:
+    for _ in range(PAINT_STEPS):
+        used = time.process_time()
+        await asyncio.sleep(PAINT_STEP)
+        if time.process_time() - used < PAINT_STEP / 20:
+            return
