@@ -14,6 +14,7 @@ from engine.model.job_requests import ArrayTasks, JobHistory
 from engine.model.jobs import ENDED, Ageing, Job
 from engine.model.units import format_duration, format_size
 
+NAME_WIDTH = 60
 FIELDS = [name for name in Job.__struct_fields__ if name not in ("order", "priority", "tasks")]
 Listed = msgspec.defstruct("Listed", [*FIELDS, "priority"], gc=False)
 
@@ -57,7 +58,7 @@ def _print(jobs: list[Job], priorities: list[int]) -> None:
     sizes = {size: format_size(size) if size else "" for size in {job.pmem for job in jobs}}
     columns: dict[str, list[object]] = {
         "ID": [job.id for job in jobs],
-        "NAME": [job.name for job in jobs],
+        "NAME": [_clipped(job.name) for job in jobs],
         "USER": [job.user for job in jobs],
         "PARTITION": [job.partition for job in jobs],
         ">PRI": list(priorities),
@@ -77,6 +78,11 @@ def _print(jobs: list[Job], priorities: list[int]) -> None:
         if any(job.exit_code is not None for job in jobs):
             columns[">EXIT"] = [job.exit_code for job in jobs]
     print_table(columns | {"WHY": [job.reason for job in jobs]})
+
+
+def _clipped(name: str) -> str:
+    """One long name must not push everyone's columns off the screen. `--json` has it whole."""
+    return name if len(name) <= NAME_WIDTH else name[: NAME_WIDTH - 3] + "..."
 
 
 def _run_time(job: Job, now: float) -> str:

@@ -127,8 +127,9 @@ def test_the_commands_work(slurm, cluster):
     def pse(*words):
         return cluster.pse("--farm", "slurm", *words, cwd=slurm.work)
 
-    id = pse("submit", "--hold", "--array", "1-2", "--", "echo", "hello")
-    assert [line.split()[0] for line in pse("mpq").splitlines()[1:]] == [f"{id}_1", f"{id}_2"]
+    id = pse("submit", "-N", "L" * 200, "--hold", "--array", "1-2", "--", "echo", "hello")
+    listed = [line.split()[:2] for line in pse("mpq").splitlines()[1:]]
+    assert listed == [[f"{id}_{task}", "L" * 57 + "..."] for task in (1, 2)]
     assert "held" in pse("why", id)
     assert "!account=banned" in pse("lspart")
     pse("release", id)
