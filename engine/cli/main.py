@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -54,6 +55,7 @@ COMMANDS = {
     "export": ("export", "write a starting slurm.conf from a built-in cluster"),
     "completion": ("completion", "print a shell completion script"),
 }
+GC_OBJECTS = 200_000  # a long listing makes many objects and no garbage
 HIDDEN = {"bridge": ("bridge", "the far end of --farm ssh://")}
 FARM_HELP = "a cluster folder, ssh://[user@]host[:port][/folder], slurm or pbs (default: $PSE_FARM)"
 # Left to find the terminal's width, argparse imports shutil, which every command would wait for.
@@ -138,6 +140,7 @@ def _choose(argv: list[str]) -> tuple[str | None, str, list[str]]:
 
 def _exit(argv: list[str], prefix: str = "") -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(GC_OBJECTS)
     try:
         status = main(argv, prefix)
     except BrokenPipeError:  # as in `mpq | head`

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import sys
 import time
 from operator import attrgetter
@@ -25,7 +24,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.disable()  # a long queue makes many objects and no garbage
     with connected(args) as client:
         jobs = _jobs(client, args.all)
         ageing = next(iter(client.read(Ageing)), Ageing())

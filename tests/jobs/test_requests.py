@@ -16,6 +16,7 @@ from engine.model.job_requests import Alter, Cancel, Describe, Move, ReadLog, Re
 from engine.model.resources import Resource
 from engine.runtime.clock import Clock
 from engine.runtime.job_hooks import AFTER_END, BEFORE_START, JobHooks, Verdict
+from engine.schedulers.builtin import job_queue
 from tests.jobs.lab import shell
 from tests.support.waiting import eventually
 
@@ -271,3 +272,11 @@ async def test_holding_an_array_of_brief_jobs_loses_and_repeats_none(hub, tmp_pa
     await hub.ask(requests.Release((id,)))
     await hub.ask(Wait((id,)))
     assert sorted(map(int, (tmp_path / "ran").read_text().split())) == list(range(1, 401))
+
+
+async def test_history_is_read_in_pages_also_of_jobs_that_ended_at_once(hub, monkeypatch):
+    monkeypatch.setattr(job_queue, "HISTORY_PAGE", 3)
+    await hub.ask(Cancel((await hub.ask(shell("true", array="1-10", hold=True)),)))
+    tasks = [f"1_{index}" for index in range(1, 11)]
+    for limit, ids in {None: tasks, 4: tasks[-4:], 0: []}.items():
+        assert [job.id for job in await hub.ask(requests.JobHistory(limit))] == ids

@@ -37,31 +37,38 @@ class Questions(Part):
 
     @handles(Wait)
     async def wait(self, caller: Caller, request: Wait) -> list[Job]:
-        queue = self._queue
         if request.ids:
-            entries = [entry for id in dict.fromkeys(request.ids) for entry in queue.find(id)]
-            await queue.until_ended(reversed(entries))
+            found = (entry for id in dict.fromkeys(request.ids) for entry in self._queue.find(id))
+            jobs = await self._ended(list(found))
         else:
-            entries = await self._wait_for_all(caller.user, request.since)
-        return [row(entry) for entry in {entry.id: entry for entry in entries}.values()]
+            jobs = await self._wait_for_all(caller.user, request.since)
+        return list({job.id: job for job in jobs}.values())
 
-    async def _wait_for_all(self, user: str, since: float | None) -> list[Entry]:
+    async def _ended(self, entries: list[Entry]) -> list[Job]:
+        await self._queue.until_ended(reversed(entries))
+        return list(map(row, entries))
+
+    async def _wait_for_all(self, user: str, since: float | None) -> list[Job]:
         """Also for those that are submitted meanwhile."""
         queue = self._queue
 
-        def ended_since() -> list[Entry]:
-            ended = [] if since is None else queue.history(None, since)
-            return [entry for entry in ended if entry.demand.user == user]
+        async def ended_since() -> list[Job]:
+            ended = [] if since is None else await queue.history(None, since)
+            return [job for job in ended if job.user == user]
 
-        entries, next_number = ended_since(), queue.store.next_number
-        while own := [e for e in queue.manager.entries.values() if e.demand.user == user]:
-            entries += own
-            await queue.until_ended(reversed(own))
-        return entries if queue.store.next_number == next_number else entries + ended_since()
+        # Taken before the history is read, since a job may end while that goes on.
+        next_number, own = queue.store.next_number, self._unfinished(user)
+        jobs = await ended_since() + await self._ended(own)
+        while own := self._unfinished(user):
+            jobs += await self._ended(own)
+        return jobs if queue.store.next_number == next_number else jobs + await ended_since()
+
+    def _unfinished(self, user: str) -> list[Entry]:
+        return [e for e in self._queue.manager.entries.values() if e.demand.user == user]
 
     @handles(JobHistory)
-    def history(self, caller: Caller, request: JobHistory) -> list[Job]:
-        return list(map(row, self._queue.history(request.limit)))
+    async def history(self, caller: Caller, request: JobHistory) -> list[Job]:
+        return await self._queue.history(request.limit)
 
     @handles(Why)
     async def why(self, caller: Caller, request: Why) -> Explanation:

@@ -15,13 +15,14 @@ from engine.dpumanager.reasons import write_reasons
 from engine.dpumanager.state import Now
 from engine.dpumanager.world import World
 from engine.model.base import Refusal
-from engine.model.jobs import ENDED
+from engine.model.jobs import ENDED, Job
 from engine.runtime.clock import Timer
 from engine.runtime.hub import Hub
 from engine.runtime.job_hooks import AFTER_END, BEFORE_START
 from engine.schedulers.builtin.job_store import JobStore, Submission
-from engine.schedulers.builtin.job_tables import ENDED_SHOWN, JobTables
+from engine.schedulers.builtin.job_tables import ENDED_SHOWN, JobTables, row
 
+HISTORY_PAGE = 2_000
 SUMMARY_SECONDS = 0.05  # between updates of reasons and holdings, at the least
 SUMMARY_SHARE = 0.05  # of the head's time, at the most
 
@@ -49,7 +50,8 @@ class JobQueue:
 
     def start(self) -> None:
         self.running = True
-        self.tables.show([*self.store.history(ENDED_SHOWN), *self.manager.entries.values()])
+        ended = next(self.store.history(ENDED_SHOWN), [])
+        self.tables.show([*reversed(ended), *self.manager.entries.values()])
         self.step()
 
     def stop(self) -> None:
@@ -157,11 +159,16 @@ class JobQueue:
             return sorted(found, key=lambda entry: entry.index or 0)
         raise Refusal(f"there is no job {id[:80]}")
 
-    def history(self, limit: int | None, since: float = 0.0) -> list[Entry]:
-        ended = {entry.id: entry for entry in self.store.history(limit, since)}
-        ended |= {e.id: e for e in self._unstored_ends.values() if (e.ended or 0) >= since}
-        entries = list(ended.values())
-        return entries if limit is None else entries[max(0, len(entries) - limit) :]
+    async def history(self, limit: int | None, since: float = 0.0) -> list[Job]:
+        """Oldest first. Between pages, others have a turn."""
+        unstored = reversed(self._unstored_ends.values())
+        found = {e.id: row(e) for e in unstored if (e.ended or 0) >= since}
+        for page in self.store.history(HISTORY_PAGE, since):
+            found.update((entry.id, row(entry)) for entry in page)
+            if limit is not None and len(found) >= limit:
+                break
+            await asyncio.sleep(0)
+        return list(found.values())[: None if limit is None else max(0, limit)][::-1]
 
     def owner(self, id: str) -> str | None:
         entry = self.manager.entries.get(id) or self._unstored_ends.get(id)

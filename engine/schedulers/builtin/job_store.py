@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -28,6 +29,10 @@ CREATE TABLE IF NOT EXISTS jobs (
 CREATE TABLE IF NOT EXISTS job_incomplete_arrays (number INTEGER PRIMARY KEY, pattern BLOB);
 CREATE INDEX IF NOT EXISTS jobs_by_end ON jobs (ended) WHERE ended IS NOT NULL;
 CREATE INDEX IF NOT EXISTS job_submissions_by_environment ON job_submissions (environment);
+"""
+ENDED_BEFORE = """
+SELECT value, ended, number, task FROM jobs WHERE ended >= ? AND (ended, number, task) < (?, ?, ?)
+ORDER BY ended DESC, number DESC, task DESC LIMIT ?
 """
 NO_TASK = -1
 EXPIRED_AT_ONCE = 2_000
@@ -66,10 +71,12 @@ class JobStore:
             entry.demand = shared(entry.demand)
         return entries
 
-    def history(self, limit: int | None, since: float = 0.0) -> list[Entry]:
-        """Oldest first."""
-        most = -1 if limit is None else max(0, limit)
-        return self._entries("ended >= ? ORDER BY ended DESC LIMIT ?", since, most)[::-1]
+    def history(self, page: int, since: float = 0.0) -> Iterator[list[Entry]]:
+        """Newest first, in pages of that many."""
+        before = (math.inf, 0, 0)
+        while rows := self._store.query(ENDED_BEFORE, since, *before, page):
+            yield [_decode_entry(row[0]) for row in rows]
+            before = rows[-1][1:]
 
     def ended(self, id: str, limit: int = -1) -> list[Entry]:
         """The job with this id, or the array's tasks, as far as they have ended."""
