@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import get_args
 
 from prometheus_client import generate_latest
@@ -12,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from engine.cli.common import connected
 from engine.client import Client
+from engine.model.base import Refusal
 from engine.model.hooks import Hook
 from engine.model.hosts import Host
 from engine.model.jobs import ENDED, Dpu, Job, JobState
@@ -49,7 +51,8 @@ class ClusterCollector(Collector):
         yield from self._hosts()
         yield from self._resources()
         if self._client.welcome.caller.manager:
-            yield from self._hooks()
+            with suppress(Refusal):  # PBS shows its hooks to root on its server alone
+                yield from self._hooks()
 
     def _jobs(self) -> Iterator[GaugeMetricFamily]:
         states = [state for state in get_args(JobState) if state not in ENDED]

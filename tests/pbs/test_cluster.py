@@ -113,6 +113,15 @@ def test_the_commands_and_the_console_work(pbs, cluster):
             screen.wait("too_big").wait("node01").wait("workq").wait("nlic").wait("h1")
 
 
+def test_metrics_need_no_right_to_hooks_and_status_tells_of_an_outage(pbs, cluster):
+    pbs.answer("qmgr", 159, "qmgr obj= svr=default: Unauthorized Request \n")
+    assert "pse_jobs" in cluster.pse("--farm", "pbs", "metrics")
+    assert "PBS" in cluster.pse("--farm", "pbs", "status")
+    (pbs.folder / "down").touch()
+    done = cluster.run("--farm", "pbs", "status")
+    assert (done.returncode, "PBS is not answering" in done.stderr) == (1, True)
+
+
 @pytest.mark.parametrize("line", ["PBS_HOME={}\r\n", '  PBS_HOME="{}"\n', "export PBS_HOME={} # x"])
 async def test_pbs_conf_as_people_write_it(pbs, line):
     (pbs.folder / "pbs.conf").write_text("#PBS_HOME=/old\n" + line.format(pbs.folder))

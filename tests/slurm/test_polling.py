@@ -1,6 +1,7 @@
 """Pace, outages and ended jobs, with stand-ins that replay the recordings."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -108,7 +109,7 @@ async def test_only_changes_are_published(replayed):
 )
 async def test_a_failed_or_hung_squeue_is_never_an_empty_queue(replayed, monkeypatch, script, said):
     async with site_head("slurm") as site:
-        before = await site.read(Job)
+        before, last_read = await site.read(Job), time.time()
         replayed.answer(squeue=script.replace("REPLAY", replayed.replay))
         with monkeypatch.context() as impatient:
             for name in ("DOUBT", "SLOW", "TIMEOUT") if "sleep" in script else ():
@@ -116,6 +117,7 @@ async def test_a_failed_or_hung_squeue_is_never_an_empty_queue(replayed, monkeyp
             with pytest.raises(Refusal, match=said):
                 await site.read(Job)
         assert said in site.tables.status.rows[""].outage
+        assert site.tables.status.rows[""].since <= last_read
         assert site.tables.jobs.rows == before
         replayed.queue.write_bytes(b"")
         replayed.answer(squeue=replayed.replay)

@@ -58,6 +58,7 @@ class Commands:
 
     def __init__(self, hub: Hub) -> None:
         self.hub = hub
+        self.listed: float | None = None  # when the jobs were last read
         self._outages: dict[object, Status] = {}
 
     def is_outage(self, done: Done) -> bool:
@@ -75,7 +76,8 @@ class Commands:
         """The status row shows the oldest outage that has not been taken back with ''."""
         if outage:
             old = self._outages.get(source)
-            self._outages[source] = Status(outage, old.since if old else self.hub.clock.time())
+            since = old.since if old else self.listed or self.hub.clock.time()
+            self._outages[source] = Status(outage, since)
         else:
             self._outages.pop(source, None)
         self.hub.tables.status.replace_all(list(self._outages.values())[:1])

@@ -122,6 +122,7 @@ class Queue(Poller):
         for id in changed.intersection(self.ended):
             del self.ended[id]
         gone = set(old.values()) - (changed if self.loaded else set(new.values()))
+        self.commands.listed = self.hub.clock.time()
         await self._retire(gone)
         self._pace()
         return bool(changed or gone)
