@@ -1,5 +1,7 @@
 """Listing, submitting and steering jobs on a real Slurm."""
 
+import os
+
 import pytest
 
 from engine.model.base import Link, Refusal
@@ -204,3 +206,15 @@ async def test_why_names_the_blocker(slurm, site):
         assert text in why.text
         assert link in why.blockers
     assert "not waiting" in (await site.ask(Why(holder))).text
+
+
+@pytest.mark.parametrize("reader", [None, "games"])
+async def test_a_log_that_is_gone_or_no_file_is_named(slurm, site, reader):
+    id = slurm.sbatch("-o", "gone-%j", script="true", user="games")
+    await site.ask(Wait((id,)))
+    (slurm.work / f"gone-{id}").unlink()
+    with pytest.raises(Refusal, match="is not on this machine"):
+        await site.ask(ReadLog(id), reader)
+    os.mkfifo(slurm.work / f"gone-{id}")
+    with pytest.raises(Refusal, match="keeps nothing"):
+        await site.ask(ReadLog(id), reader)
