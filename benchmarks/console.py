@@ -87,11 +87,11 @@ def keys(terminal: Terminal, span: int = 15) -> dict[str, float]:
 
 def views() -> Iterator[Result]:
     with opened([CONSOLE, "--sample"], "active") as (terminal, _):
-        terminal.wait(10)
+        terminal.wait(45)  # until its jobs end and are replaced, as they then do all day
         for key, view in enumerate(VIEWS, 1):
             terminal.send(f"{key}g")
             terminal.wait(0.5)
-            idle = measure_idle(terminal, 10)["bytes_per_s"]
+            idle = measure_idle(terminal, 30 if view == "overview" else 10)["bytes_per_s"]
             pressed = keys(terminal, span=2)
             for work, ours, unit, limit in (
                 ("worst key", pressed["max_ms"], "ms", WORST_KEY_MS),

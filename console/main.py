@@ -60,6 +60,9 @@ def _run(args: argparse.Namespace) -> int:
         with closing(Feed(found, args.read_only)) as feed:
             if not (sys.stdin.isatty() and sys.stderr.isatty()):
                 raise Refusal("this needs a terminal; over ssh, use `ssh -t`")
+            if all(os.get_terminal_size(sys.stdin.fileno())):
+                for name in ("COLUMNS", "LINES"):  # if exported, they would outlast every resize
+                    os.environ.pop(name, None)
             # Imported only now, so that the first rows are fetched meanwhile.
             from console.app import ConsoleApp
 

@@ -60,7 +60,6 @@ def reason(job: Job, now: float) -> Cell:
 
 class QueuePane(Pane[Job]):
     title = "Queue"
-    empty = "No jobs. Press s, or run: pse submit -- COMMAND"
     fields = Fields(
         "id user partition host",
         id=lambda job: f"{job.id} {job.array}",
@@ -77,6 +76,10 @@ class QueuePane(Pane[Job]):
 
     def make_columns(self) -> Sequence[Column[Job]]:
         shell, priority = self.shell, self.cluster.priority
+        key = shell.keys["submit"][:1] if self.cluster.can("Submit") else []
+        self.empty = (
+            f"No jobs. {f'Press {key[0]}, or run' if key else 'Run'}: pse submit -- COMMAND"
+        )
 
         def seconds(job: Job) -> float:
             return job.ended - job.started if job.ended and job.started else 0

@@ -54,7 +54,6 @@ def _age_column(shell: Shell, spare: int) -> Column[Any]:
 
 class ResourcePane(Pane[Resource]):
     title = "Resources"
-    empty = "No resources. Put a program named ress.master or ress.host in the cluster's sensors/."
     fields = Fields(
         "host",
         name=lambda resource: resource.name,
@@ -66,6 +65,9 @@ class ResourcePane(Pane[Resource]):
     )
 
     def make_columns(self) -> Sequence[Column[Resource]]:
+        folder = self.shell.feed.farm.folder
+        where = folder.sensors if folder else "a cluster folder's sensors/"
+        self.empty = f"No resources. Put a program named ress.master or ress.host in {where}"
         return [
             Column("NAME", lambda one: one.name, lambda one: natural(one.key), least=12),
             Column("VALUE", value, _by_value, least=11, right=True),

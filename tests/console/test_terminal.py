@@ -106,7 +106,9 @@ def test_the_screen_is_whole_after_resizes_and_an_interrupted_editor(cluster, st
         client.call(ManageHook("create", "quiet"))
         client.call(ImportHook("quiet", b"pass"))
     editor = "VISUAL=printf '\\033[2Jediting'; sleep 600; :"
-    console = start("--farm", str(cluster.folder.root), "--view", "queue", env=(editor,))
+    console = start(
+        "--farm", str(cluster.folder.root), "--view", "queue", env=(editor, "COLUMNS=120")
+    )
     console.see("on hold")
     for size in (80, 24), (160, 48), (60, 16):
         console.resize(*size)
