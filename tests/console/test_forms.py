@@ -25,7 +25,9 @@ def last(screen, kind):
 )
 def test_the_command_is_read_as_a_shell_would(open_console, typed, command):
     screen = open_console().press("s").type(typed).wait("would be accepted")
-    screen.press("enter", "enter").wait("submitted job 452")
+    for _ in range(2):  # not `screen.press`, which would take the answer in between
+        screen.shell.press("enter")
+    screen.wait("submitted job 452")
     assert last(screen, Submit).command == command
     assert sum(isinstance(request, Submit) for request in screen.farm.requests) == 1
 
