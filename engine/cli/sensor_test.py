@@ -13,7 +13,8 @@ from engine.model.base import Refusal
 from engine.model.machine import this_host
 from engine.model.text import printable
 from engine.model.units import parse_duration
-from engine.sensors import document, process, stream, trust
+from engine.runtime import kernel
+from engine.sensors import document, process, strays, stream, trust
 from engine.sensors.life import LAST_READS, PATIENCE, Output
 
 
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_once(path: Path, host: str, args: argparse.Namespace) -> bytes:
-    process.adopt_orphans()
+    kernel.adopt_orphans()
     try:
         sensor = process.Process(path, host)
     except OSError as error:
@@ -60,7 +61,7 @@ def _run_once(path: Path, host: str, args: argparse.Namespace) -> bytes:
         raise Refusal(f"{args.file}: {refusal}") from refusal
     finally:
         sensor.close()
-        process.kill_strays(())
+        strays.kill(())
         for line in sensor.stderr:
             print(printable(f"stderr: {line}"), file=sys.stderr)
 

@@ -16,8 +16,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from engine.hooks import kernel, worker
+from engine.hooks import worker
 from engine.hooks.protocol import ALARM_SIGNAL, FORK, KILL, PACKET
+from engine.runtime import kernel
 
 # What hooks commonly import, each of which would take longer than the rest of a run.
 PRELOADED = ("glob", "json", "shutil", "string", "subprocess")

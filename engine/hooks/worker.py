@@ -18,7 +18,7 @@ from functools import partial
 from types import CodeType
 from typing import Any
 
-from engine.hooks import kernel, pbs
+from engine.hooks import pbs
 from engine.hooks.pbs.session import session
 from engine.hooks.protocol import ALARM_SIGNAL, MESSAGE_CHARACTERS, Brief
 from engine.hooks.traces import Traces
@@ -28,6 +28,7 @@ from engine.model.hook_messages import Ending, Line, Look, Occasion, Order, Sigh
 from engine.model.hooks import Hook, HookSource
 from engine.model.job_requests import Submit
 from engine.model.text import decode
+from engine.runtime import kernel
 from engine.wire.frames import REPLY_LIMIT, Frame, Unpacker, pack
 
 TRACEBACK_CHARACTERS = 20_000

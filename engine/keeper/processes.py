@@ -107,9 +107,7 @@ def close_files(keep: tuple[int, ...] = ()) -> None:
 
 def adopt_orphans(name: bytes) -> None:
     """Makes this process the parent of its descendants' orphans, and names it for `ps`."""
-    import ctypes
+    from engine.runtime import kernel  # loads ctypes, which the agent need not wait for
 
-    set_name, set_child_subreaper = 15, 36
-    prctl = ctypes.CDLL(None).prctl
-    prctl(set_child_subreaper, 1, 0, 0, 0)
-    prctl(set_name, name, 0, 0, 0)
+    kernel.adopt_orphans()
+    kernel.rename(name)

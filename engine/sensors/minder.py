@@ -17,11 +17,13 @@ from pathlib import Path
 
 from engine.model.base import Message
 from engine.model.sensing import RunSensors, SensorList
-from engine.sensors import process, trust
+from engine.runtime import kernel
+from engine.sensors import process, strays, trust
 from engine.sensors.life import Life
 from engine.wire import frames
 
 SCAN_PERIOD = 1.0
+POLL_MILLISECONDS = 500  # silence is news too: a sensor may hang, or be due to start again
 GATHER = 0.005  # a sensor writes a line at a time; they are read together
 
 
@@ -49,19 +51,19 @@ class Minder:
             yield from self._scan()
             before = self._clean_up(before)
         yield from filter(None, (life.step(now) for life in self._lives.values()))
-        process.reap_orphans(self._clean_up(before))
+        strays.reap(self._clean_up(before))
 
     def close(self) -> None:
         for running in self._running():
             running.kill()
-        process.kill_strays(())
+        strays.kill(())
 
     def _running(self) -> set[process.Process]:
         return {life.process for life in self._lives.values() if life.process}
 
     def _clean_up(self, before: set[process.Process]) -> set[process.Process]:
         if before - (running := self._running()):
-            process.kill_strays(running)
+            strays.kill(running)
         return running
 
     def _scan(self) -> Iterator[SensorList]:
@@ -101,7 +103,7 @@ def _serve(minder: Minder) -> None:
         poll = select.poll()
         for pipe in (0, exits, *minder.pipes):
             poll.register(pipe, select.POLLIN)
-        ready = dict(poll.poll(SCAN_PERIOD * 500))
+        ready = dict(poll.poll(POLL_MILLISECONDS))
         time.sleep(GATHER)
         if exits in ready:
             os.read(exits, process.CHUNK)
@@ -116,7 +118,7 @@ def _serve(minder: Minder) -> None:
 
 
 def main(folder: str) -> None:
-    process.adopt_orphans()
+    kernel.adopt_orphans()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     minder = Minder(Path(folder))
     try:

@@ -1,15 +1,13 @@
-"""One run of a sensor, and the ending of everything that it started."""
+"""One run of a sensor: its process and its pipes."""
 
 from __future__ import annotations
 
 import codecs
-import ctypes
 import fcntl
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -19,8 +17,7 @@ CHUNK = 1 << 16
 STDERR_LINES = 10
 STDERR_BYTES = 2_000
 SCRIPT_LIMIT = 1 << 20
-MARK = "PSE_SENSOR"
-PR_SET_CHILD_SUBREAPER = 36
+MARK = "PSE_SENSOR"  # in its environment: tells whose a process is once it has left the session
 
 
 class Process:
@@ -93,36 +90,6 @@ class Process:
         if not data and pipe in self.pipes:
             self.pipes.remove(pipe)
         return data
-
-
-def adopt_orphans() -> None:
-    """What a sensor detaches stays below this process, where `kill_strays` finds it."""
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def reap_orphans(running: Collection[Process]) -> None:
-    with suppress(ChildProcessError):
-        while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            if any(process.pid == ended.si_pid for process in running):
-                return
-            os.waitpid(ended.si_pid, 0)
-
-
-def kill_strays(running: Collection[Process]) -> None:
-    """Every descendant of this process that belongs to none of these."""
-    import psutil
-
-    sessions, keys = {p.pid for p in running}, {p.key for p in running}
-    killed: set[int] = set()
-    while True:
-        before = len(killed)
-        for child in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error, OSError):
-                if os.getsid(child.pid) not in sessions and child.environ().get(MARK) not in keys:
-                    child.kill()
-                    killed.add(child.pid)
-        if len(killed) == before:
-            return
 
 
 def _kill_on_close(pipe: int, group: int) -> None:

@@ -1,4 +1,4 @@
-"""What a run's process asks of Linux, and `os` does not offer."""
+"""What our helper processes ask of Linux, and `os` does not offer."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ fork = _libc.fork
 
 
 def adopt_orphans() -> None:
+    """A descendant whose parent ends becomes a child of this process, and so cannot slip away."""
     _prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
@@ -22,4 +23,5 @@ def die_with_parent() -> None:
 
 
 def rename(name: bytes) -> None:
+    """As `ps` and /proc show it. The kernel keeps 15 bytes."""
     _prctl(PR_SET_NAME, name, 0, 0, 0)
