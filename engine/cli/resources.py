@@ -11,7 +11,7 @@ from collections.abc import Callable
 from engine.cli.common import add_json, connected, folder_farm, print_listing
 from engine.model import hostlist
 from engine.model.base import Refusal
-from engine.model.resources import Resource, Sensor
+from engine.model.resources import EVERYWHERE, Resource, Sensor
 from engine.model.text import printable
 from engine.model.units import format_age
 
@@ -74,7 +74,9 @@ def run(args: argparse.Namespace) -> int:
         resources = [] if args.sensors else client.read(Resource)
     if args.host:
         sensors = [row for row in sensors if row.host == args.host]
-        resources = [row for row in resources if args.host in row.hosts or row.hosts == ("all",)]
+        resources = [
+            row for row in resources if args.host in row.hosts or row.hosts == (EVERYWHERE,)
+        ]
     if args.sensors:
         print_listing(args, sensors, SENSOR_COLUMNS)
         return 0

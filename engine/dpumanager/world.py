@@ -11,9 +11,8 @@ from engine.model.hosts import Host
 from engine.model.jobs import Reservation
 from engine.model.keeping import Gpu
 from engine.model.partitions import Partition
-from engine.model.resources import Resource
+from engine.model.resources import EVERYWHERE, Resource
 
-EVERYWHERE = "all"
 GPU = "gpu"  # the resource whose units are also CUDA devices
 
 

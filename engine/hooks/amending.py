@@ -17,14 +17,13 @@ from engine.model.job_requests import Alter, Move, Reserve, Submit
 from engine.model.text import decode
 from engine.model.units import parse_duration, parse_size
 from engine.nodes import pbs_request
-from engine.nodes.pbs_request import RESOURCE, SHAPE
+from engine.nodes.pbs_request import NCPUS, NODES, PLACE, RESOURCE, SELECT, SHAPE, WALLTIME
 from engine.qmgr.values import items, written
 
 T = TypeVar("T")
 
 NO_JOB = Submit((), b"", {})
-WALLTIME, PMEM = f"{RESOURCE}walltime", f"{RESOURCE}pmem"
-_, SELECT, NCPUS, PLACE = SHAPE
+PMEM = f"{RESOURCE}pmem"
 USED = "resources_used."
 RESERVED = ("reserve_start", "reserve_end", "reserve_duration", "Reserve_Name", "Authorized_Users")
 PAST = {"create": "created", "submit": "submitted", "delete": "deleted", "rerun": "requeued"}
@@ -110,7 +109,7 @@ def alter_with(alter: Alter, delta: Delta) -> Alter:
         raise Refusal("a job's variables and pmem are fixed once it is queued")
     changes = dict(delta.new)
     wanted = pbs_request.apply(NO_JOB, {k: v for k, v in changes.items() if not k.startswith(USED)})
-    if any(key in changes for key in SHAPE[:3]):
+    if any(key in changes for key in (NODES, SELECT, NCPUS)):
         alter = replace(alter, nodes=wanted.nodes)
     if "Job_Name" in changes:
         alter = replace(alter, name=wanted.name)
@@ -144,7 +143,7 @@ def reserve_with(reserve: Reserve, delta: Delta) -> Reserve:
         raise Refusal(f"a reservation has no {min(unknown)} here")
     if shape := {key: value for key, value in changes.items() if key in SHAPE}:
         reserve = replace(reserve, nodes=pbs_request.apply(NO_JOB, shape).nodes)
-    start, end = (changes.get(key) for key in RESERVED[:2])
+    start, end = changes.get("reserve_start"), changes.get("reserve_end")
     reserve = replace(
         reserve,
         start=float(start) if start else reserve.start,

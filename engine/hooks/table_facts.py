@@ -8,6 +8,7 @@ from engine.model.hook_messages import Attributes, ObjectKind
 from engine.model.hosts import Host
 from engine.model.jobs import Reservation
 from engine.model.partitions import Partition
+from engine.model.resources import EVERYWHERE
 from engine.qmgr.publisher import AVAILABLE, is_ours
 from engine.qmgr.values import written
 from engine.runtime.hub import Hub
@@ -32,9 +33,9 @@ def objects(hub: Hub, kind: ObjectKind, name: str) -> dict[str, Attributes]:
     if kind == "server":
         default = next((row.name for row in tables.partitions.rows.values() if row.default), "")
         state = {"server_state": "Active", "scheduling": True, "default_queue": default}
-        return {hub.host: _set(state) | _readings(tables).get("all", {})}
+        return {hub.host: _set(state) | _readings(tables).get(EVERYWHERE, {})}
     if kind == "everywhere":
-        return {"": _readings(tables).get("all", {})}
+        return {"": _readings(tables).get(EVERYWHERE, {})}
     if kind == "resource":
         types = {word: "boolean" for host in tables.hosts.rows.values() for word in host.properties}
         types |= {pool.name: SENSOR_TYPES[pool.type] for pool in tables.resources.rows.values()}

@@ -91,3 +91,8 @@ class Caller(Record, frozen=True):
     hook: str = ""  # set, with `hook_run`, for a hook's commit and its commands
     hook_run: str = ""
     agent: str = ""  # the host whose agent vouches for this caller, from inside a job there
+
+    @property
+    def actor(self) -> str:
+        """To whom a change is put down."""
+        return f"hook {self.hook}" if self.hook else self.user

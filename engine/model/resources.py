@@ -6,6 +6,8 @@ from typing import ClassVar, Literal
 
 from engine.model.base import Record, Row
 
+EVERYWHERE = "all"  # stands for the hosts of a pool that the whole cluster shares
+
 # A resource's name and its hosts, in whatever order they were written.
 Pool = tuple[str, frozenset[str]]
 
@@ -25,7 +27,7 @@ class Resource(Row, frozen=True):
     name: str
     type: Literal["number", "text", "tag"]
     value: float | str | None
-    hosts: tuple[str, ...]  # `("all",)` for the whole cluster
+    hosts: tuple[str, ...]  # `(EVERYWHERE,)` for the whole cluster
     description: str = ""
     direction: Literal["increase", "decrease"] = "decrease"
     release: bool = False

@@ -58,6 +58,11 @@ def format_duration(seconds: float) -> str:
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
+def format_hms(seconds: int) -> str:
+    """As PBS writes a time: `00:10:00`, `48:00:00`."""
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+
 def format_age(seconds: float) -> str:
     """In its largest unit only: `12s`, `2m`, `3d`."""
     unit = next((unit for unit, length in SECONDS.items() if seconds >= length), "s")

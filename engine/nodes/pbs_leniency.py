@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from engine.nodes.pbs_request import IDLE, RESOURCE
+from engine.nodes.pbs_request import IDLE, PLACE, RESOURCE
 
 IGNORED = {
     "Mail_Points": "-m and -M are ignored: pse sends no mail",
@@ -16,7 +16,6 @@ IGNORED = {
     "group_list": "group_list is ignored: the job runs with your own groups",
 }
 EXCLUSIVE = ("excl", "exclhost")
-PLACE = f"{RESOURCE}place"
 KNOWN = ("nodes", "select", "ncpus", "ngpus", "mpiprocs", "place", "walltime", "mem")
 TORQUE = {"procs": "ncpus", "gpus": "ngpus"}
 USUAL = ("pmem", "vmem", "pvmem", "cput", "file")  # recorded, and no slip of the pen

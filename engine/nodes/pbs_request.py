@@ -17,11 +17,14 @@ from msgspec.structs import replace
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit
 from engine.model.text import decode
-from engine.model.units import parse_duration, parse_size
+from engine.model.units import format_hms, parse_duration, parse_size
 from engine.nodes import chunks, spec
 
 RESOURCE = "Resource_List."
+# Together these say which hosts to use.
 SHAPE = tuple(RESOURCE + name for name in ("nodes", "select", "ncpus", "place"))
+NODES, SELECT, NCPUS, PLACE = SHAPE
+WALLTIME = f"{RESOURCE}walltime"
 # They ask nothing of the scheduler, and are kept for people and hooks to read.
 RECORDED = ("Account_Name", "project", "comment", "Rerunable", "accounting_id")
 # The only values of these that ask for nothing we lack.
@@ -52,10 +55,10 @@ def attributes(submit: Submit) -> dict[str, str]:
         "Error_Path": decode(submit.error),
         "depend": ":".join(("afterok", *submit.after)) if submit.after else "",
         "array_indices_submitted": submit.array,
-        f"{RESOURCE}nodes": submit.nodes,
+        NODES: submit.nodes,
         f"{RESOURCE}nodect": str(sum(part.count for part in parts)),
-        f"{RESOURCE}ncpus": str(spec.slots(parts)),
-        f"{RESOURCE}walltime": _clock(submit.limit) if submit.limit else "",
+        NCPUS: str(spec.slots(parts)),
+        WALLTIME: format_hms(math.ceil(submit.limit)) if submit.limit else "",
     }
     return {name: value for name, value in (submit.attributes | found).items() if value}
 
@@ -120,7 +123,7 @@ def _shaped(submit: Submit, nodes: str, select: str, ncpus: str, place: str) -> 
     if nodes and select:
         raise Refusal("nodes and select both say which hosts to use; keep one")
     if not (nodes or select or ncpus) and place:
-        nodes, select = submit.nodes, submit.attributes.get(f"{RESOURCE}select", "")
+        nodes, select = submit.nodes, submit.attributes.get(SELECT, "")
     if select:
         submit = _selected(submit, chunks.parse(select, place))
     else:
@@ -133,8 +136,8 @@ def _shaped(submit: Submit, nodes: str, select: str, ncpus: str, place: str) -> 
         raise Refusal(f"ncpus={ncpus}, but the nodes have {spec.slots(parts)}; leave ncpus out")
     if chunks.packed(place) and sum(part.count for part in parts) > 1:
         raise Refusal("place=pack takes one host, but nodes asks for several")
-    submit = replace(submit, **_recorded(submit, f"{RESOURCE}select", select))
-    return replace(submit, **_recorded(submit, f"{RESOURCE}place", place))
+    submit = replace(submit, **_recorded(submit, SELECT, select))
+    return replace(submit, **_recorded(submit, PLACE, place))
 
 
 def _selected(submit: Submit, selected: chunks.Chunks) -> Submit:
@@ -191,8 +194,3 @@ def _walltime(text: str) -> float:
     if match := re.fullmatch(r"([0-9]{1,5}):([0-9]+:[0-9]+:[0-9]+)", text):
         return parse_duration(f"{match[1]}d") + parse_duration(match[2])
     return parse_duration(text)
-
-
-def _clock(seconds: float) -> str:
-    minutes, second = divmod(math.ceil(seconds), 60)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"

@@ -9,12 +9,12 @@ from engine import __version__
 from engine.model.hosts import Host
 from engine.model.jobs import RUNNING
 from engine.model.manage import Inspect, Kind, PbsObject
-from engine.model.resources import Resource
+from engine.model.resources import EVERYWHERE, Resource
 from engine.qmgr import queues, schema, values
 from engine.qmgr.census import Census
 from engine.qmgr.errors import UNKNOWN
 from engine.qmgr.overlay import Overlay
-from engine.qmgr.publisher import AVAILABLE, EVERYWHERE, SLOTS, is_ours
+from engine.qmgr.publisher import AVAILABLE, SLOTS, is_ours
 from engine.runtime.hub import Hub
 
 Attributes = dict[str, str]

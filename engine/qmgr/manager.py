@@ -34,7 +34,7 @@ class Manager:
         if request.kind == "server":
             request = replace(request, name="")
         kind, name, overlay = request.kind, request.name, self._overlay
-        who = f"hook {caller.hook}" if caller.hook else caller.user
+        who = caller.actor
         self._check_target(request)
         old = overlay.get(kind, name)
         if request.verb == "delete":

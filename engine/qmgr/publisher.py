@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from engine.model.config import HostSettings
 from engine.model.hosts import Host
-from engine.model.resources import Resource
+from engine.model.resources import EVERYWHERE, Resource
 from engine.qmgr import queues, values
 from engine.qmgr.overlay import Entry, Overlay
 from engine.runtime.hub import Hub
@@ -19,7 +19,6 @@ from engine.runtime.server_log import DEFAULT_LOG_EVENTS
 AVAILABLE = "resources_available."
 SLOTS = f"{AVAILABLE}ncpus"
 NO_POOLS = ("ncpus", "host", "vnode")
-EVERYWHERE = "all"
 SOURCE = "qmgr"
 
 

@@ -6,10 +6,11 @@ import re
 
 from engine.model.base import Refusal
 from engine.model.manage import Kind, Manage
+from engine.model.resources import EVERYWHERE
 from engine.qmgr import schema, values
 from engine.qmgr.errors import Error
 from engine.qmgr.overlay import Overlay
-from engine.qmgr.publisher import EVERYWHERE, SLOTS
+from engine.qmgr.publisher import SLOTS
 
 Attributes = dict[str, str]
 

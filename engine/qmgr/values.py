@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 
-from engine.model.units import DURATION_LIMIT, SIZE_LIMIT
+from engine.model.units import DURATION_LIMIT, SIZE_LIMIT, format_hms
 from engine.qmgr.errors import Error
 from engine.qmgr.hook_attributes import BOOLEANS
 
@@ -55,7 +55,7 @@ def written(kind: str, amount: float) -> str:
         raise ValueError(amount)
     whole = int(amount)
     if kind == "time":
-        return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
+        return format_hms(whole)
     if kind == "size":
         power = max(p for p in range(len(SIZE_PREFIXES)) if whole % (1 << 10 * p) == 0)
         return f"{whole >> 10 * power}{SIZE_PREFIXES[power]}b" if whole else "0kb"

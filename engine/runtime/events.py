@@ -30,7 +30,7 @@ class Events:
 
     def record(self, caller: Caller | None, text: str, subject: Link | None = None) -> None:
         """Without a caller, it is something that the engine noticed."""
-        user = "pse" if caller is None else f"hook {caller.hook}" if caller.hook else caller.user
+        user = "pse" if caller is None else caller.actor
         run = caller.hook_run if caller else ""
         event = Event(self._journal.next_id, self._clock.time(), user, text, subject, run)
         self._journal.append(event)

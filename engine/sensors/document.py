@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.model import hostlist
 from engine.model.base import Record, Refusal
-from engine.model.resources import Resource
+from engine.model.resources import EVERYWHERE, Resource
 from engine.sensors.entries import Entry, entries
 from engine.sensors.values import NAME_LIMIT, NOT_IN_NAMES, number
 
@@ -18,7 +18,6 @@ LOCALE_LIMIT = 200_000  # hosts named in all the locales of one document
 LOCALE_TEXT_LIMIT = 1 << 18
 DESCRIPTION_LIMIT = 255
 TEXT_LIMIT = 31
-ALL = ("all",)
 
 FLAGS = ("release", "assign", "slotresource")
 FIELDS = ("resource", "description", "type", "direction", *FLAGS, "value", "locale")
@@ -78,8 +77,8 @@ class _Reader:
         except Refusal as refusal:
             raise Refusal(f"locale: {str(refusal)[:160]}") from refusal
         self._locale_room -= len(hosts)
-        if any(host.lower() == "all" for host in hosts):
-            return ALL
+        if any(host.lower() == EVERYWHERE for host in hosts):
+            return (EVERYWHERE,)
         return tuple(dict.fromkeys(hosts)) or (self._host,)
 
 

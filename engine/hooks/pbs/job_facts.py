@@ -9,11 +9,10 @@ from engine.model.base import Refusal
 from engine.model.hook_messages import Attributes
 from engine.model.job_requests import Submit
 from engine.model.jobs import Job
+from engine.model.units import format_hms
 from engine.nodes import chunks, pbs_request, spec
-from engine.nodes.pbs_request import RESOURCE, SHAPE
-from engine.qmgr.values import written
+from engine.nodes.pbs_request import NODES, PLACE, RESOURCE, SELECT
 
-NODES, SELECT, _, PLACE = SHAPE
 STATES = {
     "queued": (c.JOB_STATE_QUEUED, c.JOB_SUBSTATE_QUEUED),
     "held": (c.JOB_STATE_HELD, c.JOB_SUBSTATE_HELD),
@@ -91,4 +90,4 @@ def of_placement(slots: dict[str, int], asked: Attributes) -> Attributes:
 
 
 def clock(seconds: float) -> str:
-    return written("time", max(0, round(seconds)))
+    return format_hms(max(0, round(seconds)))

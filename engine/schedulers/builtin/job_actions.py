@@ -98,7 +98,7 @@ class Actions(Part):
 
     def _action(self, caller: Caller, request: JobAction) -> Callable[[Entry], None]:
         manager, now = self._manager, self._queue.now()
-        who = f"hook {caller.hook}" if caller.hook else caller.user
+        who = caller.actor
         if isinstance(request, Move | Alter):
             return self._changer(request)
         if isinstance(request, Cancel):

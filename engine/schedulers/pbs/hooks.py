@@ -11,6 +11,7 @@ from engine.model.base import Caller, Refusal
 from engine.model.hooks import Hook, HookHistory, HookRun, HookSource, ReadHook, ReadRun, RunReport
 from engine.model.manage import ManageHook
 from engine.runtime.door import UNAUTHORIZED
+from engine.runtime.server_log import DEBUG3
 from engine.runtime.service import handles
 from engine.schedulers.pbs.commands import (
     Attributes,
@@ -26,7 +27,6 @@ from engine.schedulers.site.polling import Poller
 
 RUNS_SHOWN, RECENT = 1_000, 10
 LIST_PAUSE = 60.0
-DEBUG3 = 0x400
 SETTABLE = ("enabled", "freq", "alarm", "order", "debug")
 ROOT_ONLY = "PBS shows its hooks only to root on the server's own host"
 

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterator
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit
 from engine.nodes import pbs_request, spec
+from engine.nodes.pbs_request import RESOURCE
 from engine.schedulers.pbs.commands import size
 from engine.schedulers.site import submission
 
-RESOURCE = "Resource_List."
 IN_CHUNKS = ("mem", "ngpus", "mpiprocs")  # PBS refuses these beside a `select`
 ATTRIBUTES = {"Account_Name": "-A", "project": "-P"}
 

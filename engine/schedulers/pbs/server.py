@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from engine.model.base import Caller
-from engine.model.resources import Resource
+from engine.model.resources import EVERYWHERE, Resource
 from engine.schedulers.pbs.commands import (
     Attributes,
     PbsCommands,
@@ -52,7 +52,7 @@ class Server(Poller):
             for prefix in ("resources_available.", "resources_assigned.")
         )
         self.resources = set(available)
-        publish(self.hub.tables.resources, SOURCE, custom(available, assigned, "all", SOURCE))
+        publish(self.hub.tables.resources, SOURCE, custom(available, assigned, EVERYWHERE, SOURCE))
         return False
 
     def _manages(self, caller: Caller) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from engine.model.jobs import Job
-from engine.model.resources import Holder, Resource
+from engine.model.resources import EVERYWHERE, Holder, Resource
 from engine.schedulers.site.jobs import Queue
 from engine.schedulers.site.polling import Poller
 from engine.schedulers.site.resources import publish
@@ -16,7 +16,6 @@ from engine.schedulers.slurm.jobs import SlurmJobs
 from engine.schedulers.slurm.nodes import Nodes
 
 SOURCE = "Slurm"
-EVERYWHERE = ("all",)
 AFTER_CHANGE = 30.0
 
 # By a resource's name and its host, or `all`.
@@ -70,7 +69,7 @@ class Resources(Poller):
         holders: Holders = {}
         for id, (licences, gres) in self._jobs.holdings.items():
             if job := jobs.get(id):
-                held = [(name, "all", amount) for name, amount in licences.items()]
+                held = [(name, EVERYWHERE, amount) for name, amount in licences.items()]
                 held += [(name, host, n) for name, n in gres.items() for host in job.hosts]
                 for name, place, amount in held:
                     holders.setdefault((name, place), []).append(Holder(id, job.user, amount))
@@ -80,7 +79,7 @@ class Resources(Poller):
         for row in self._licences:
             name = row["LicenseName"]
             used = max(int(row["Used"]), self._held[name])  # a job may have started since
-            yield _pool(name, "all", "licence", int(row["Total"]), used, holders)
+            yield _pool(name, EVERYWHERE, "licence", int(row["Total"]), used, holders)
 
     def _node_rows(self, holders: Holders) -> Iterator[Resource]:
         features: dict[str, list[str]] = {}

@@ -7,11 +7,12 @@ from functools import partial
 
 from engine.model.base import Caller
 from engine.model.hosts import Host
+from engine.model.resources import EVERYWHERE
 from engine.model.text import decode
 from engine.schedulers.site.polling import Poller
 from engine.schedulers.site.privacy import is_about, restrict, restrict_jobs
 from engine.schedulers.slurm.commands import SlurmCommands
-from engine.schedulers.slurm.resources import EVERYWHERE, SOURCE
+from engine.schedulers.slurm.resources import SOURCE
 
 PATIENCE = 0.5  # seconds for which a console's start waits to learn what to offer
 EVERYTHING = frozenset({"jobs", "nodes", "partitions", "reservations"})
@@ -61,7 +62,9 @@ class Rights(Poller):
         nodes = partial(self._hides, "nodes")
         restrict(tables.hosts, nodes, lambda caller, host: False)
         restrict(tables.events, nodes, lambda caller, event: not is_about(event, Host.table))
-        restrict(tables.resources, nodes, lambda _, r: r.source != SOURCE or r.hosts == EVERYWHERE)
+        restrict(
+            tables.resources, nodes, lambda _, r: r.source != SOURCE or r.hosts == (EVERYWHERE,)
+        )
         restrict(tables.partitions, partial(self._hides, "partitions"), lambda caller, row: False)
         restrict(
             tables.reservations,
