@@ -15,7 +15,8 @@ from engine.model.text import printable
 from engine.model.units import parse_duration
 from engine.runtime import kernel
 from engine.sensors import document, process, strays, stream, trust
-from engine.sensors.life import LAST_READS, PATIENCE, Output
+from engine.sensors.life import LAST_READS
+from engine.sensors.output import PATIENCE, Output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

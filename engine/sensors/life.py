@@ -1,4 +1,4 @@
-"""The life of one sensor file on one host: starting, reading, pacing and restarting it."""
+"""The life of one sensor file on one host: starting, reading and restarting it."""
 
 from __future__ import annotations
 
@@ -9,73 +9,13 @@ from typing import Any
 
 from engine.model.resources import Resource, Sensor
 from engine.model.sensing import SensorReport
-from engine.sensors import document, stream
+from engine.sensors import document
+from engine.sensors.output import Output
 from engine.sensors.process import Process, start_failure
 
-UPDATE_PERIOD = 5.0
-FLOOD_BYTES = 1 << 20  # in one period, besides its first document
-PATIENCE = 30.0  # for the first document, and for the end of one that is begun
 FIRST_BACK_OFF, LAST_BACK_OFF = 1.0, 60.0
 REPORT_PERIOD = 1.0  # for news of nothing but standard error
 LAST_READS = 32  # a child that holds the pipes of a sensor that has exited may never stop
-
-FLOOD = f"floods: it prints over {FLOOD_BYTES >> 20} MB in {UPDATE_PERIOD:g} s; add a sleep"
-
-
-class Output:
-    """Of one run: which document is due, and whether the sensor floods or hangs."""
-
-    def __init__(self, now: float) -> None:
-        self.documents = stream.Documents()
-        self._latest: bytes | None = None
-        self._taken = -math.inf
-        self._empty_since: float | None = None
-        self._waiting_since: float | None = now
-        self._period_start, self._period_has_document = now, False
-        self._surplus, self._flooded = 0, False
-
-    @property
-    def paused(self) -> bool:
-        """It is not read until the next period, so it blocks and costs nothing."""
-        return self._surplus > FLOOD_BYTES
-
-    def tick(self, now: float) -> None:
-        if now >= self._period_start + UPDATE_PERIOD:
-            self._period_start, self._period_has_document = now, False
-            self._flooded, self._surplus = self.paused, 0
-
-    def feed(self, data: bytes, error_bytes: int, now: float) -> None:
-        surplus = self._period_has_document or self.documents.too_long
-        self._surplus += error_bytes + surplus * len(data)
-        for ended in self.documents.feed(data):
-            self._period_has_document, self._waiting_since = True, None
-            if ended:
-                self._latest, self._empty_since = ended, None
-            elif self._empty_since is None:
-                self._empty_since = now
-        if data and self._waiting_since is None and self.documents.begun:
-            self._waiting_since = now
-
-    def take(self, now: float, last: bool = False) -> bytes | None:
-        if not last and now < self._taken + UPDATE_PERIOD:
-            return None
-        due, self._latest = self._latest, None
-        # An empty document waits: it may be only the `---` with which YAML libraries begin one.
-        empty_for = 0 if self._empty_since is None else now - self._empty_since
-        if due is None and empty_for >= UPDATE_PERIOD and self._waiting_since is None:
-            due, self._empty_since = b"", None
-        if due is not None:
-            self._taken = now
-        return due
-
-    def complaint(self, now: float) -> str:
-        if self.documents.too_long:
-            return f"floods: {stream.TOO_LONG}"
-        if self.paused or self._flooded:
-            return FLOOD
-        if self._waiting_since is not None and now >= self._waiting_since + PATIENCE:
-            return f"hangs: no line `---` for {PATIENCE:g} s; does it buffer its output?"
-        return ""
 
 
 class Life:
@@ -132,7 +72,7 @@ class Life:
         output.tick(now)
         if exited:
             process.kill()
-        for _ in range(LAST_READS if exited else not output.paused):
+        for _ in range(LAST_READS if exited else 0 if output.paused else 1):
             output.feed(*process.read(), now)
         if (due := output.take(now, exited)) is not None:
             self._read(due)

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from engine.sensors import life, trust
-from engine.sensors.life import Life, Output
+from engine.sensors.life import Life
+from engine.sensors.output import FLOOD_BYTES, Output
 from tests.sensors.scripts import number, steady
 from tests.support.waiting import until
 
@@ -39,7 +40,7 @@ def test_sleeping_for_hours_is_no_hang_but_stopping_halfway_is():
 
 def test_a_flood_is_not_read_until_the_next_period():
     output = Output(0)
-    output.feed(b"one\n---\n", life.FLOOD_BYTES + 1, 0)
+    output.feed(b"one\n---\n", FLOOD_BYTES + 1, 0)
     assert output.paused
     output.tick(5)
     assert not output.paused and "floods" in output.complaint(5)

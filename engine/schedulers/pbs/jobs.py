@@ -15,7 +15,8 @@ from engine.model.text import decode
 from engine.schedulers.pbs import rows, steering
 from engine.schedulers.pbs.commands import PbsCommands
 from engine.schedulers.site.job_desk import unknown
-from engine.schedulers.site.jobs import ENDED_KEPT, Found, without_parents
+from engine.schedulers.site.jobs import ENDED_KEPT
+from engine.schedulers.site.source import Found, without_parents
 
 QSTAT = ("qstat", "-f", "-w")
 IDS_IN_A_CALL = 500

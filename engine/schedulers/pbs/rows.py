@@ -9,7 +9,7 @@ from sys import intern
 from engine.model.jobs import ENDED, WAITING, Job, JobState
 from engine.model.text import decode
 from engine.schedulers.pbs.commands import Attributes, duration, moment, size, whole
-from engine.schedulers.site.jobs import Found, order
+from engine.schedulers.site.source import Found, order
 
 HEADING = b"Job Id: "
 ID = re.compile(r"([0-9]{1,12})(\[([0-9]{0,9})\])?(\.[\w.-]+)?")

@@ -27,7 +27,8 @@ from engine.model.jobs import ENDED, RUNNING, WAITING, Job
 from engine.runtime.hub import Service
 from engine.runtime.service import handles
 from engine.schedulers.site.job_desk import unknown
-from engine.schedulers.site.jobs import Found, Queue
+from engine.schedulers.site.jobs import Queue
+from engine.schedulers.site.source import Found
 
 BATCH = 500
 # The states in which each action makes sense.

@@ -22,9 +22,10 @@ from engine.model.jobs import ENDED, RUNNING, WAITING, Job
 from engine.runtime.hub import Service
 from engine.runtime.service import handles
 from engine.schedulers.site.commands import Outage
-from engine.schedulers.site.jobs import Found, Queue, without_parents
+from engine.schedulers.site.jobs import Queue
 from engine.schedulers.site.logs import read_log
 from engine.schedulers.site.privacy import seen
+from engine.schedulers.site.source import Found, without_parents
 
 # Seconds for which an answer is used again: while the table shows no change, and for a log.
 WATCHED_AGE, LOG_AGE = 60.0, 4.0

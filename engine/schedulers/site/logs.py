@@ -14,7 +14,7 @@ from engine.model.job_requests import LOG_CHUNK_LIMIT, LogChunk, ReadLog
 from engine.model.jobs import ENDED, WAITING
 from engine.model.text import decode
 from engine.schedulers.site.commands import Commands, Words
-from engine.schedulers.site.jobs import Found
+from engine.schedulers.site.source import Found
 
 APPEARS_WITHIN = 60  # seconds from a job's start, on a shared file system
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from engine.model.base import Caller
 from engine.schedulers.site.commands import Outage
-from engine.schedulers.site.jobs import Found
+from engine.schedulers.site.source import Found
 from engine.schedulers.slurm import rows
 from engine.schedulers.slurm.commands import SlurmCommands, separator
 

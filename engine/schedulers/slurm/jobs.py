@@ -15,8 +15,8 @@ from engine.model.partitions import Partition
 from engine.model.resources import Resource
 from engine.model.text import decode
 from engine.schedulers.site.job_desk import unknown
-from engine.schedulers.site.jobs import Found, order
 from engine.schedulers.site.privacy import seen
+from engine.schedulers.site.source import Found, order
 from engine.schedulers.slurm import rows, steering, values
 from engine.schedulers.slurm.accounting import Accounting
 from engine.schedulers.slurm.commands import Layout, SlurmCommands

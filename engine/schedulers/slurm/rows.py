@@ -9,7 +9,7 @@ from sys import intern
 
 from engine.model.jobs import ENDED, Job, JobState
 from engine.model.text import decode
-from engine.schedulers.site.jobs import Found, order
+from engine.schedulers.site.source import Found, order
 from engine.schedulers.slurm import values
 from engine.schedulers.slurm.values import JobId, given
 

@@ -16,8 +16,8 @@ from engine.model.partitions import Partition
 from engine.model.resources import Resource
 from engine.model.units import format_duration
 from engine.runtime.tables import Tables
-from engine.schedulers.site.jobs import Found
 from engine.schedulers.site.polling import Poller
+from engine.schedulers.site.source import Found
 from engine.schedulers.slurm import values
 from engine.schedulers.slurm.commands import SlurmCommands
 
