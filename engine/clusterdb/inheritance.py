@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from engine.clusterdb.nesting import Nesting
-from engine.clusterdb.records import Section, Value
+from engine.clusterdb.records import Section, Value, by_line
 from engine.clusterdb.report import Report
 from engine.clusterdb.tokens import INHERITED, PREF_COMM, TOKENS
 from engine.model.partitions import Setting
@@ -44,12 +44,9 @@ def settings(token: str, value: Value | None, file: str) -> tuple[Setting, ...]:
     if value is None:
         default = TOKENS[token].default
         return (Setting(token, " ".join(default), "default"),) if default else ()
-    records: dict[int, list[str]] = {}
-    for entry, line in value.entries.items():
-        records.setdefault(line, []).append(entry)
     return tuple(
         Setting(token, " ".join(entries), f"{file}:{line} ({value.section})")
-        for line, entries in (records or {value.line: []}).items()
+        for line, entries in (by_line(value.entries) or {value.line: []}).items()
     )
 
 

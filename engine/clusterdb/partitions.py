@@ -8,7 +8,7 @@ from engine.clusterdb import cautions
 from engine.clusterdb.access import GROUPS, USERS
 from engine.clusterdb.inheritance import cluster_values, inherit
 from engine.clusterdb.nesting import Nesting
-from engine.clusterdb.records import Section, first_line
+from engine.clusterdb.records import Section, by_line, first_line
 from engine.clusterdb.report import Report
 from engine.clusterdb.tokens import (
     CONFIGURATION,
@@ -67,10 +67,7 @@ class Resolver:
         )
 
     def _member_settings(self, name: str) -> Iterator[Setting]:
-        records: dict[int, list[str]] = {}
-        for entry, line in self.nesting.listed[name].items():
-            records.setdefault(line, []).append(entry)
-        for line, entries in records.items():
+        for line, entries in by_line(self.nesting.listed[name]).items():
             yield Setting(
                 MEMBERS,
                 " ".join(hostlist.split(hostlist.compress(entries))),

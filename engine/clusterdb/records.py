@@ -42,6 +42,14 @@ def first_line(section: Section) -> int:
     return min((value.line for value in section.values()), default=0)
 
 
+def by_line(entries: dict[str, int]) -> dict[int, list[str]]:
+    """A value's entries, as its records gave them."""
+    records: dict[int, list[str]] = {}
+    for entry, line in entries.items():
+        records.setdefault(line, []).append(entry)
+    return records
+
+
 def read(text: str, report: Report) -> dict[str, Section]:
     reader = _Reader(report)
     for number, line in enumerate(text.split("\n"), 1):

@@ -51,7 +51,8 @@ def quoted(text: str) -> str:
 
 
 def some(names: Collection[str]) -> str:
-    shown = [name for name, _ in zip(names, range(SHOWN_NAMES), strict=False)]
+    """The first few, and a count of the rest."""
+    shown = list(islice(names, SHOWN_NAMES))
     more = len(names) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "")
 

@@ -62,11 +62,12 @@ class Gates:
     async def _in_turn(self, caller: Caller, screen: Callable[[], Awaitable[T]]) -> T:
         """A user's requests pass one by one, so that they keep their order and a hook that counts
         the user's jobs cannot be raced. Behind one that hangs, the next goes on after a while."""
-        turn, held = self._turns[caller.uid], [True]
+        turn, held = self._turns[caller.uid], True
 
         def give_way() -> None:
+            nonlocal held
             if held:
-                held.clear()
+                held = False
                 turn.release()
 
         await turn.acquire()

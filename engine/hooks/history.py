@@ -13,8 +13,8 @@ from engine.model.hooks import HookRun, RunOutcome, RunReport
 from engine.runtime.tables import Table
 from engine.store import Store
 
-SHOWN = 50
-RECENT = 10
+SHOWN = 50  # runs of each hook in the table
+RECENT = 10  # outcomes in a hook's own row
 KEPT_RUNS = 10_000
 KEPT_REPORTS = 1_000
 TRIM_EVERY = 100

@@ -64,8 +64,10 @@ class JobEvents(JobHooks):
 
 
 def _places(event: str, job: Job) -> list[str]:
+    if event == "runjob":
+        return [""]  # the head
     hosts = list(dict.fromkeys(job.hosts))
-    return [""] if event == "runjob" else hosts[:1] if event == "execjob_launch" else hosts
+    return hosts[:1] if event == "execjob_launch" else hosts
 
 
 def _stop(result: Result, submit: Submit) -> Verdict | None:

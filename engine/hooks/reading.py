@@ -90,8 +90,10 @@ class Reader:
         detail, occasion = await self._describe(id), self._order.occasion
         if not detail or (occasion.host and occasion.host not in detail.job.hosts):
             return None
-        as_user = self._order.hook.user == "pbsuser" and occasion.job
-        return None if as_user and as_user.user != detail.job.user else detail.submit
+        runs_as_owner = self._order.hook.user == "pbsuser"
+        if runs_as_owner and occasion.job and occasion.job.user != detail.job.user:
+            return None
+        return detail.submit
 
     async def _objects(self, kind: ObjectKind, name: str) -> dict[str, Attributes]:
         hub = self._hub

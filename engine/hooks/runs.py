@@ -36,7 +36,7 @@ class Run:
     chain: Chain
     reader: Reader
     transcript: Transcript
-    withdrawn: str = ""  # `deleted` or `disabled`, if its hook was so meanwhile
+    withdrawn: str = ""  # `deleted` or `disabled`, if that happened to its hook while it ran
 
 
 @dataclass
@@ -110,8 +110,16 @@ class Runs:
         if failed and outcome == "accepted":
             message = f"{len(failed)} of {len(edits)} changes failed: {failed[0].error}"
         row = HookRun(
-            *(order.run, order.hook.name, started, seconds, outcome, message),
-            *(order.occasion.event, order.occasion.host, order.dry, len(edits) - len(failed)),
+            order.run,
+            order.hook.name,
+            started,
+            seconds,
+            outcome,
+            message,
+            event=order.occasion.event,
+            host=order.occasion.host,
+            dry=order.dry,
+            changes=len(edits) - len(failed),
         )
         if len(edits) > KEPT_EDITS:
             edits = sorted(edits, key=lambda edit: not edit.error)[:KEPT_EDITS]

@@ -84,9 +84,9 @@ class Sandbox:
         try:
             ending = await self._until_alarm(process, order, look, say)
         finally:
-            well = ending and ending.outcome in ("accepted", "rejected") and not process.flooded
+            sound = ending and ending.outcome in ("accepted", "rejected") and not process.flooded
             wanted = order.occasion.event in BURST_EVENTS and script not in self._lingering
-            if well and wanted and not self._closed:
+            if sound and wanted and not self._closed:
                 self._linger(script, process)
             else:
                 self._spend(process)

@@ -33,7 +33,7 @@ def objects(hub: Hub, kind: ObjectKind, name: str) -> dict[str, Attributes]:
     if kind == "server":
         default = next((row.name for row in tables.partitions.rows.values() if row.default), "")
         state = {"server_state": "Active", "scheduling": True, "default_queue": default}
-        return {hub.host: _set(state) | _readings(tables).get(EVERYWHERE, {})}
+        return {hub.host: _as_text(state) | _readings(tables).get(EVERYWHERE, {})}
     if kind == "everywhere":
         return {"": _readings(tables).get(EVERYWHERE, {})}
     if kind == "resource":
@@ -50,7 +50,7 @@ def objects(hub: Hub, kind: ObjectKind, name: str) -> dict[str, Attributes]:
 
 def gpus(host: Host) -> Attributes:
     counts = {f"{AVAILABLE}ngpus": host.gpus, "resources_assigned.ngpus": host.gpus_used}
-    return _set(counts) if host.gpus else {}
+    return _as_text(counts) if host.gpus else {}
 
 
 def _rows(table: Table[Any], name: str) -> list[Any]:
@@ -59,7 +59,8 @@ def _rows(table: Table[Any], name: str) -> list[Any]:
     return list(table.rows.values())
 
 
-def _set(values: dict[str, Any]) -> Attributes:
+def _as_text(values: dict[str, Any]) -> Attributes:
+    """Without those that are unset."""
     return {name: str(value) for name, value in values.items() if value not in (None, "")}
 
 
@@ -79,7 +80,7 @@ def _node(host: Host) -> Attributes:
         "down": host.silent or host.condition.startswith("down"),
         "job-busy": host.slots_used >= host.slots > 0,
     }
-    return gpus(host) | _set(
+    return gpus(host) | _as_text(
         {
             "Mom": host.name,
             "state": ",".join(word for word, holds in states.items() if holds) or "free",
@@ -97,7 +98,7 @@ def _node(host: Host) -> Attributes:
 
 def _queue(partition: Partition) -> Attributes:
     default, most = partition.default_limit, partition.max_limit
-    return _set(
+    return _as_text(
         {
             "queue_type": "Execution",
             "enabled": not partition.closed,
@@ -111,7 +112,7 @@ def _queue(partition: Partition) -> Attributes:
 
 
 def _resv(row: Reservation, now: float) -> Attributes:
-    return _set(
+    return _as_text(
         {
             "Reserve_Name": row.name,
             "Reserve_Owner": row.owner,

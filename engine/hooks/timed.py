@@ -19,7 +19,8 @@ from engine.runtime.hub import Hub
 from engine.runtime.server_log import DEBUG3
 
 TIMED = ("periodic", "exechost_periodic")
-BY_HAND = (*TIMED, "exechost_startup")
+ON_HOSTS = ("exechost_periodic", "exechost_startup")
+BY_HAND = ("periodic", *ON_HOSTS)
 WORST_FIRST = ("error", "timeout", "rejected", "accepted")
 
 Spawn = Callable[[Coroutine[Any, Any, Any]], asyncio.Task[Any]]
@@ -68,7 +69,7 @@ class TimedHooks:
         hook = self._find(request.name)
         if not hook.imported:
             raise Refusal(f"hook {hook.name} has no script; import one with qmgr")
-        wanted = BY_HAND[1:] if request.host else BY_HAND
+        wanted = ON_HOSTS if request.host else BY_HAND
         event = next((e for e in wanted if e in hook.events and not self._roster.obstacle(e)), "")
         if not event:
             raise Refusal(
@@ -105,23 +106,17 @@ class TimedHooks:
 
     def _places(self, event: str) -> list[str]:
         hub = self._hub
-        return (
-            [""]
-            if event == "periodic"
-            else [h for h in hub.tables.hosts.rows if h in hub.agents.peers]
-        )
+        if event == "periodic":
+            return [""]  # the head
+        return [host for host in hub.tables.hosts.rows if host in hub.agents.peers]
 
     async def _on_tick(self, name: str, occasion: Occasion) -> None:
-        if name in self._timers and not self._turns[name, occasion.host].locked():
-            await self._run(name, occasion)
-            if (
-                not occasion.host
-                and (hook := self._hub.tables.hooks.rows.get(name))
-                and hook.next_run
-            ):
-                self._hub.log.write(
-                    DEBUG3, "Hook", name, f"will run on {time.ctime(hook.next_run)}"
-                )
+        if name not in self._timers or self._turns[name, occasion.host].locked():
+            return  # it was stopped meanwhile, or its last run here is still going
+        await self._run(name, occasion)
+        hook = self._hub.tables.hooks.rows.get(name)
+        if hook and hook.next_run and not occasion.host:
+            self._hub.log.write(DEBUG3, "Hook", name, f"will run on {time.ctime(hook.next_run)}")
 
     async def _run(
         self, name: str, occasion: Occasion, dry: bool = False, chain: Chain = frozenset()

@@ -101,7 +101,7 @@ def serve(connection: socket.socket) -> None:
         if os.getpid() != channel.pid:
             return
         channel.send("end", ending)
-        _move_out()
+        _leave_run()
         if not left or ending.outcome == "error" or traces.any():
             break
         channel.send("fit", None)
@@ -112,7 +112,7 @@ def _run(brief: Brief, channel: Channel) -> Ending:
     try:
         code = marshal.loads(brief.code) if brief.code else _compiled(brief.order, channel)
         kernel.rename(process_name(brief.order.run))
-        _move_in(brief.order)
+        _enter_run(brief.order)
         if brief.order.hook.user == "pbsuser" and brief.order.occasion.job:
             _become(brief.order.occasion.job.user)
             kernel.die_with_parent()  # a change of user undoes it
@@ -130,9 +130,9 @@ def _rehearse() -> None:
     them copied while nobody waits; before the fork, it fills Python's and msgspec's caches."""
     for frame in Unpacker(REPLY_LIMIT).feed(REHEARSAL):
         brief: Brief = frame.decoded(Brief)
-        _move_in(brief.order)
+        _enter_run(brief.order)
         pack(Frame(0, "end", _execute(marshal.loads(brief.code))))
-    _move_out()
+    _leave_run()
 
 
 def _compiled(order: Order, channel: Channel) -> CodeType:
@@ -145,7 +145,7 @@ def _file_name(order: Order) -> str:
     return f"{order.hook.name}.py"
 
 
-def _move_in(order: Order) -> None:
+def _enter_run(order: Order) -> None:
     session.order = order
     pbs.pbs_conf["PBS_SERVER"] = order.server
     if order.dry:
@@ -159,7 +159,7 @@ def _move_in(order: Order) -> None:
     linecache.cache[_file_name(order)] = (partial(decode, order.source.script),)
 
 
-def _move_out() -> None:
+def _leave_run() -> None:
     session.reset()
     if path := pbs.hook_config_filename:
         os.close(int(os.path.basename(path)))

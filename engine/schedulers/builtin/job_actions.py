@@ -82,12 +82,12 @@ class Actions(Part):
                     error = error or str(refusal)
                 count += 1
                 if count % JOBS_AT_ONCE == 0:
-                    await self._breathe()
+                    await self._give_way()
             outcomes.append(Outcome(id, "" if done else error))
         self._queue.step()
         return outcomes
 
-    async def _breathe(self) -> None:
+    async def _give_way(self) -> None:
         """Nothing starts meanwhile, or it might be a job that is about to be cancelled."""
         self._manager.starts_paused += 1
         try:

@@ -48,7 +48,7 @@ def _public(world: World, entry: Entry, submit: Submit) -> Facts:
     yield "System priority", "" if priority is None else str(priority)
     yield "Policy", partition.sched_policy if partition else ""
     place = dpu_link(entry.dpu).key if entry.dpu else ""
-    yield "DPU", ", ".join(filter(None, (place, "exclusive" * demand.exclusive)))
+    yield "DPU", ", ".join(filter(None, (place, "exclusive" if demand.exclusive else "")))
     if grant:
         yield "Slots", ", ".join(f"{count} on {host}" for host, count in grant.slots)
         yield "Medium", job_launch.medium(world, entry, submit)

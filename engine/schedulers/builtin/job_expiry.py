@@ -28,13 +28,13 @@ class Expiry(Part):
         if (keep := self._hub.config.site.keep) != self._keep:
             if self._task:
                 self._task.cancel()
-            self._keep, self._task = keep, self.spawn(self._expire_for_ever(keep))
+            self._keep, self._task = keep, self.spawn(self._expire_regularly(keep))
 
     def joined(self, host: str) -> None:
         """A head that never runs for a whole period must not let output pile up."""
         self._hub.agents.send(ExpireOutput(host, self._hub.config.site.keep))
 
-    async def _expire_for_ever(self, keep: float) -> None:
+    async def _expire_regularly(self, keep: float) -> None:
         while True:
             before = self._hub.clock.time() - keep
             with suppress(Refusal):

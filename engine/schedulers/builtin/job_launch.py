@@ -122,8 +122,10 @@ def device(world: World, key: DpuKey) -> str:
 
 @lru_cache(maxsize=256)
 def _lane(demand: Demand) -> str:
-    """Its name holds across restarts of the head."""
-    return blake2b(msgpack.encode(demand), digest_size=8).hexdigest() * may_stand_by(demand)
+    """Its name holds across restarts of the head. A job that may not stand by has none."""
+    if not may_stand_by(demand):
+        return ""
+    return blake2b(msgpack.encode(demand), digest_size=8).hexdigest()
 
 
 def _encoded(**variables: object) -> dict[bytes, bytes]:

@@ -36,6 +36,7 @@ ORDER BY ended DESC, number DESC, task DESC LIMIT ?
 """
 NO_TASK = -1
 EXPIRED_AT_ONCE = 2_000
+SUBMISSIONS_CACHED = 8
 
 _encode = msgpack.Encoder().encode
 _decode_entry = msgpack.Decoder(Entry).decode
@@ -104,7 +105,7 @@ class JobStore:
         return self._remember(number, Submission(bare.account, submit))
 
     def _remember(self, number: int, submission: Submission) -> Submission:
-        if len(self._recent) >= 8:
+        if len(self._recent) >= SUBMISSIONS_CACHED:
             del self._recent[next(iter(self._recent))]
         self._recent[number] = submission
         return submission

@@ -50,19 +50,19 @@ class Hooks(Poller):
         tables.hook_runs.refresh = self.refresh
 
     async def poll(self) -> bool:
-        before = self._log.lines, self._log.changes
+        lines, changes = self._log.lines, self._log.changes
         try:
             await self._log.catch_up()
             self._unreadable = ""
         except OSError as error:
             self._unreadable = f"cannot read its runs in {self._log.folder}: {error.strerror}"
         now = self.hub.clock.monotonic()
-        if now >= self._list_again or self._log.changes != before[1] or not self.watched:
+        if now >= self._list_again or self._log.changes != changes or not self.watched:
             done = await self.commands.run(["qmgr", "-c", "list hook"])
             self._list_again = now + LIST_PAUSE
             self._refusal = f"{ROOT_ONLY} ({done.complaint})" if done.status else ""
             self._listed = parse_listing(done.out, "Hook ")
-        elif self._log.lines == before[0]:
+        elif self._log.lines == lines:
             return False
         self._publish()
         return True

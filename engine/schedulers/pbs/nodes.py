@@ -9,7 +9,7 @@ from typing import Any
 from engine.model.base import Refusal
 from engine.model.hosts import Host
 from engine.schedulers.pbs.commands import is_true, size, whole, words
-from engine.schedulers.pbs.server import Server, custom
+from engine.schedulers.pbs.server import Server, custom_resources
 from engine.schedulers.site.commands import Words
 from engine.schedulers.site.hosts import Hosts
 from engine.schedulers.site.resources import publish
@@ -34,7 +34,7 @@ class Nodes(Hosts):
         resources = (
             row
             for name, node in nodes.items()
-            for row in custom(
+            for row in custom_resources(
                 node.get("resources_available", {}),
                 node.get("resources_assigned", {}),
                 name,

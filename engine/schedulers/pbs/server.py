@@ -52,7 +52,11 @@ class Server(Poller):
             for prefix in ("resources_available.", "resources_assigned.")
         )
         self.resources = set(available)
-        publish(self.hub.tables.resources, SOURCE, custom(available, assigned, EVERYWHERE, SOURCE))
+        publish(
+            self.hub.tables.resources,
+            SOURCE,
+            custom_resources(available, assigned, EVERYWHERE, SOURCE),
+        )
         return False
 
     def _manages(self, caller: Caller) -> bool:
@@ -78,7 +82,7 @@ def admits(entry: str, user: str) -> bool:
     return host.lower().partition(".")[0] == here.partition(".")[0]
 
 
-def custom(
+def custom_resources(
     available: Mapping[str, object], assigned: Mapping[str, object], host: str, source: str
 ) -> Iterator[Resource]:
     for name, given in available.items():

@@ -43,7 +43,7 @@ class Queue(Poller):
                             if self.loaded:
                                 changed.add(id)
                         new[digest] = id
-                    await self._yield(time.thread_time() - began)
+                    await self._give_way(time.thread_time() - began)
             self._ids = new
         except BaseException:
             # A listing that broke off says nothing of the rest, whose rows stay until the next.
@@ -61,7 +61,7 @@ class Queue(Poller):
         least = min(len(self._ids) / JOBS_A_SECOND, COST_PAUSE)
         self.busy_pause, self.quiet_pause = max(BUSY_PAUSE, least), max(QUIET_PAUSE, least)
 
-    async def _yield(self, worked: float) -> None:
+    async def _give_way(self, worked: float) -> None:
         """A screen in this process gets the interpreter for as long as we had it.
 
         Once it has its first rows, it also gets the time to draw them.

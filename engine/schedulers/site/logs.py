@@ -31,7 +31,9 @@ async def read_log(commands: Commands, caller: Caller, found: Found, request: Re
         raise Refusal(f"{commands.scheduler} names no output file for job {job.id}")
     own = caller.uid == os.getuid() and not commands.hub.has_folder
     try:
-        piece = await (_in_thread(path, request) if own else _as(caller, commands, path, request))
+        piece = await (
+            _in_thread(path, request) if own else _as_user(caller, commands, path, request)
+        )
     except OSError as error:
         if error.strerror != os.strerror(errno.ENOENT):
             raise Refusal(f"cannot read {decode(path)}: {error.strerror}") from error
@@ -75,7 +77,7 @@ def _read(path: bytes, request: ReadLog) -> Piece:
         return os.pread(file.fileno(), count, offset), offset, status.st_size
 
 
-async def _as(caller: Caller, commands: Commands, path: bytes, request: ReadLog) -> Piece:
+async def _as_user(caller: Caller, commands: Commands, path: bytes, request: ReadLog) -> Piece:
     """In children, which can give up the head's rights, and be killed."""
 
     async def output(words: Words) -> bytes:

@@ -95,7 +95,7 @@ class Poller(Service):
     def _next_poll(self) -> float | None:
         shared = self.hub.has_folder
         if self._readers:
-            return self._polled + shared * READ_GAP
+            return self._polled + (READ_GAP if shared else 0)
         if self.watched:
             return max(self._due, self._polled + READ_GAP)
         return max(self._due, self._polled + UNWATCHED) if shared else None
