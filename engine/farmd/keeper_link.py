@@ -64,22 +64,31 @@ async def connect(home: Home, machine: str, receive: Callable[[Message], None]) 
     try:
         connection = unix.connect(home.socket)
     except OSError:
-        connection = await asyncio.to_thread(_start_keeper, home, machine)
+        connection = await _start_keeper(home, machine)
     loop = asyncio.get_running_loop()
     return (await loop.create_unix_connection(lambda: KeeperLink(receive), sock=connection))[1]
 
 
-def _start_keeper(home: Home, machine: str) -> socket.socket:
-    home.make()
-    with open(os.open(home.log, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600), "wb") as log:
-        ours, theirs = socket.socketpair()
-        with theirs:
+async def _start_keeper(home: Home, machine: str) -> socket.socket:
+    ours, theirs = socket.socketpair()
+    launching = asyncio.get_running_loop().run_in_executor(None, _launch, home, machine, theirs)
+    try:
+        await asyncio.shield(launching)  # it runs even if this is cancelled, and closes `theirs`
+    except BaseException:
+        ours.close()
+        raise
+    return ours
+
+
+def _launch(home: Home, machine: str, connection: socket.socket) -> None:
+    with connection:
+        home.make()
+        with open(os.open(home.log, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600), "wb") as log:
             subprocess.run(
                 python_module("engine.keeper", str(home.folder.root), machine),
-                stdin=theirs.fileno(),
+                stdin=connection.fileno(),
                 stdout=log,
                 stderr=log,
                 cwd="/",
                 start_new_session=True,
             )
-    return ours
