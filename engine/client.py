@@ -138,8 +138,8 @@ class Client:
         request: Request[T],
         on_reply: Callable[[T], object],
         on_refusal: Callable[[Refusal], object],
-    ) -> int:
-        """The callbacks run inside `pump`. Returns a handle for `stop`."""
+    ) -> None:
+        """The callbacks run inside `pump`."""
         id = next(self._ids)
         self._open[id] = (request.reply_type(), on_reply, on_refusal)
         try:
@@ -147,12 +147,6 @@ class Client:
         except Refusal:
             self._open.pop(id, None)
             raise
-        return id
-
-    def stop(self, handle: int) -> None:
-        if self._open.pop(handle, None):
-            with suppress(Disconnected):
-                self._transport.send(Frame(handle, frames.STOP, None))
 
     def pump(self) -> None:
         """Hands out the next answers. A lost link refuses every open request, and is raised."""
@@ -168,7 +162,7 @@ class Client:
             if waiting := self._open.get(frame.id) if more else self._open.pop(frame.id, None):
                 reply_type, on_reply, on_refusal = waiting
                 if frame.name == frames.REFUSED:
-                    on_refusal(Refusal(*frame.decoded(tuple[str, int])))
+                    on_refusal(frame.refusal())
                 else:
                     on_reply(frame.decoded(reply_type))
 

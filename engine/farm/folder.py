@@ -32,8 +32,8 @@ class FolderFarm(Farm):
         self.folder = folder
         self.label = str(folder.root)
         self._embedded: Embedded | None = None
-        self._attached = False
-        self._hopped = False
+        self._attached = False  # held by one who waits for the head, as the console does
+        self._tried_ssh = False  # only the first ssh may prompt
 
     def open(self) -> Transport:
         with suppress(NotRunning):
@@ -87,8 +87,8 @@ class FolderFarm(Farm):
         url = whereabouts.head or ("" if self._attached else whereabouts.standby)
         if not url:
             raise Disconnected(f"{whereabouts.host} has {whereabouts.state}")
-        far = SshFarm(url, may_prompt=not self._hopped)
-        self._hopped = True
+        far = SshFarm(url, may_prompt=not self._tried_ssh)
+        self._tried_ssh = True
         transport, self.login = far.open(), far.login
         return transport
 

@@ -14,7 +14,7 @@ from engine.model.base import Caller, Change, Refusal
 from engine.model.session import Hello, Watch
 from engine.runtime.hub import Hub
 from engine.runtime.service import log
-from engine.wire.frames import DONE, MORE, PING, REFUSED, STOP, Frame
+from engine.wire.frames import DONE, MORE, PING, Frame
 
 OPEN_CALLS_LIMIT, OPEN_BYTES_LIMIT = 256, 64 << 20
 
@@ -42,10 +42,6 @@ class Session:
         if frame.name == PING:
             self._outlet.write(Frame(0, PING, None))
             return True
-        if frame.name == STOP:
-            if task := self._calls.get(frame.id):
-                task.cancel()
-            return True
         full = len(self._calls) >= OPEN_CALLS_LIMIT or self.held > OPEN_BYTES_LIMIT
         if full or frame.id in self._calls:
             return False
@@ -68,11 +64,11 @@ class Session:
         try:
             await self._serve(frame)
         except Refusal as refusal:
-            self._outlet.write(Frame(frame.id, REFUSED, (str(refusal), refusal.code)))
+            self._outlet.write(Frame.refusing(frame.id, refusal))
         except Exception as fault:
             log.exception("%s failed", frame.name)
             text = f"the head failed on {frame.name}: {fault!r}; its server.log has the details"
-            self._outlet.write(Frame(frame.id, REFUSED, (text, 0)))
+            self._outlet.write(Frame.refusing(frame.id, Refusal(text)))
 
     async def _serve(self, frame: Frame) -> None:
         door = self._hub.door

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import gc
 import os
 import signal
@@ -13,6 +12,7 @@ from engine.keeper import processes
 from engine.keeper.home import Home
 from engine.keeper.keeper import Keeper
 from engine.model.folder import Folder
+from engine.runtime.locks import try_lock
 
 
 def main() -> None:
@@ -21,10 +21,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDWR), 0)
     os.umask(0o077)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    lock = os.open(home.lock, os.O_CREAT | os.O_RDWR)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    lock = try_lock(home.lock)
+    if lock is None:
         return  # another is starting or leaving, and the agent tries again
     keeper = Keeper(home, lock)
     if os.fork():

@@ -63,7 +63,7 @@ class Keeper:
         self._news: dict[str, list[AnyReport]] = defaultdict(list)
         self._urgent = False
         self._batch = Timer()
-        self._deserted = False
+        self._folder_gone = False
         self._runs = Runs(loop, home, self._report, self._successor)
         self._parts = Parts(self._runs)
         self._sampler = Sampler(loop, self._runs)
@@ -91,7 +91,7 @@ class Keeper:
         self._connect(agent)
         self._loop.watch(self._listener.fileno(), lambda: self._connect(self._listener.accept()[0]))
         self._loop.later(TICK_SECONDS, self._tick)
-        while (self._link or self._runs.by_key) and not self._deserted:
+        while (self._link or self._runs.by_key) and not self._folder_gone:
             self._loop.turn()
             if self._urgent:
                 self._send_news()
@@ -104,7 +104,7 @@ class Keeper:
     def _tick(self) -> None:
         self._loop.later(TICK_SECONDS, self._tick)
         self._loop.drop_cancelled()
-        self._deserted = not os.fstat(self._lock).st_nlink
+        self._folder_gone = not os.fstat(self._lock).st_nlink
         self._send_news()
         for sample in self._sampler.samples():
             self._send(sample)

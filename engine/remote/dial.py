@@ -31,7 +31,7 @@ class Uplink(Link):
         if self.admitted.done():
             return
         if frame.name == REFUSED:
-            self.admitted.set_exception(Refusal(*frame.decoded(tuple[str, int])))
+            self.admitted.set_exception(frame.refusal())
         else:
             self.admitted.set_result(frame.decoded(Admission))
 

@@ -92,7 +92,7 @@ class Link(Connection):
         finally:
             del self._asked[id]
         if frame.name == REFUSED:
-            raise Refusal(*frame.decoded(tuple[str, int]))
+            raise frame.refusal()
         reply: T = frame.decoded(question.reply_type())
         return reply
 
@@ -105,7 +105,7 @@ class Link(Connection):
         kind = self.exchange.kinds.get(frame.name) if self.exchange else None
         if self.exchange is None or kind is None:
             if frame.id:
-                self._write(Frame(frame.id, REFUSED, (f"{frame.name} is not taken here", 0)))
+                self._write(Frame.refusing(frame.id, Refusal(f"{frame.name} is not taken here")))
             return
         message = frame.decoded(kind)
         if message.host != self.host or bool(frame.id) != isinstance(message, Question):
@@ -122,10 +122,10 @@ class Link(Connection):
         try:
             self._write(Frame(id, DONE, await settled(exchange.receive(question))))
         except Refusal as refusal:
-            self._write(Frame(id, REFUSED, (str(refusal), refusal.code)))
+            self._write(Frame.refusing(id, refusal))
         except Exception as fault:
             log.exception("%s failed", type(question).__name__)
-            self._write(Frame(id, REFUSED, (f"{type(question).__name__} failed: {fault!r}", 0)))
+            self._write(Frame.refusing(id, Refusal(f"{type(question).__name__} failed: {fault!r}")))
 
 
 def _notice_silence(connection: socket.socket) -> None:

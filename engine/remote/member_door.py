@@ -45,7 +45,7 @@ class MemberDoor(Part):
                     await self._relay(identify(uid, gid).user, data, reader, writer)
         except Refusal as refusal:
             # The first call on a connection is always number 1.
-            writer.write(frames.pack(Frame(1, frames.REFUSED, (str(refusal), 0))))
+            writer.write(frames.pack(Frame.refusing(1, refusal)))
         finally:
             self._visits[uid] -= 1
             writer.close()

@@ -21,7 +21,7 @@ from engine.remote.keys import Keys
 from engine.remote.link import GREETING_SECONDS, SILENCE_SECONDS, Link
 from engine.runtime.accounts import identify
 from engine.runtime.hub import Hub, Service
-from engine.wire.frames import DONE, REFUSED, Frame
+from engine.wire.frames import DONE, Frame
 
 PERIOD = 1.0
 BACKLOG = 4_096
@@ -223,7 +223,7 @@ class Arrival(Link):
         try:
             self._reception.admit(self, frame.decoded(Greeting))
         except Refusal as refusal:
-            self.write(Frame(0, REFUSED, (str(refusal), 0)))
+            self.write(Frame.refusing(0, refusal))
             self.transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:

@@ -7,6 +7,8 @@ import os
 import pwd
 from typing import Any
 
+from msgspec.structs import replace
+
 from engine.model.base import Caller
 
 CONNECTIONS_PER_USER = 2_000
@@ -34,8 +36,7 @@ def identify(uid: int, gid: int) -> Caller:
 
 
 def own_caller() -> Caller:
-    me = identify(os.getuid(), os.getgid())
-    return Caller(me.user, me.uid, me.gid, me.groups, manager=True)
+    return replace(identify(os.getuid(), os.getgid()), manager=True)
 
 
 def door_mode() -> int:

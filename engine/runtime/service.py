@@ -1,4 +1,4 @@
-"""The two kinds of part: a service in the head, and a duty in an agent."""
+"""What a service in the head and a duty in an agent have in common: both are parts."""
 
 from __future__ import annotations
 

@@ -10,10 +10,11 @@ from typing import Any
 
 from msgspec import DecodeError, Raw, Struct, msgpack
 
+from engine.model.base import Refusal
+
 MORE = "more"  # an answer, with more to come
 DONE = "done"  # the last answer
 REFUSED = "refused"  # the body is the text and the code
-STOP = "stop"  # from the caller: no more answers, please
 PING = "ping"  # a sign of life, with id 0: the head returns a client's
 
 # Over SSH, frames begin after this: a shell's start-up files may print before it.
@@ -35,6 +36,14 @@ class Frame(Struct, array_like=True):
 
     def decoded(self, kind: Any) -> Any:
         return msgpack.decode(self.body, type=kind) if isinstance(self.body, Raw) else self.body
+
+    @classmethod
+    def refusing(cls, id: int, refusal: Refusal) -> Frame:
+        return cls(id, REFUSED, (str(refusal), refusal.code))
+
+    def refusal(self) -> Refusal:
+        """That of a frame named `REFUSED`."""
+        return Refusal(*self.decoded(tuple[str, int]))
 
 
 _encode = msgpack.Encoder().encode
