@@ -28,7 +28,7 @@ class Manager(State):
         super().__init__(world, memory, entries)
         self.hooked = False  # hooks must see each job before it starts
         self.watched = False  # and after it ends, while it still holds its slots
-        # How many reasons there are not to, for the moment.
+        # Counts, since several things may hold lanes or starts back at once.
         self.lanes_paused = self.starts_paused = 0
         for entry in list(self.entries.values()):
             if entry.grant and entry.ledger is None:

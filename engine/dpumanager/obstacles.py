@@ -6,17 +6,18 @@ anything else (a host, a sensor's value, a reservation) claims nothing, so the q
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from itertools import islice
 
 from engine.dpumanager.entry import Entry
 from engine.dpumanager.placement import fit
 from engine.dpumanager.slices import dpu_link
 from engine.dpumanager.supply import Supply
+from engine.dpumanager.wording import NAMED, blocked, job_links, jobs_named, some
 from engine.model.base import Link
 from engine.model.hosts import Host
 from engine.model.job_requests import Explanation
-from engine.model.jobs import Job, Reservation
+from engine.model.jobs import Reservation
 from engine.model.keeping import Gpu
 from engine.model.partitions import Partition
 from engine.model.resources import Resource
@@ -24,23 +25,6 @@ from engine.model.units import format_age, format_size
 from engine.nodes import spec
 from engine.nodes.spec import Placement
 from engine.sensors import requirement
-
-NAMED = 3  # of a list of jobs or hosts, in a text
-
-
-def some(names: Collection[str], separator: str = ", ") -> str:
-    more = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
-    return separator.join(islice(names, NAMED)) + more
-
-
-def jobs_named(entries: Collection[Entry]) -> str:
-    more = f" and {len(entries) - NAMED} more" if len(entries) > NAMED else ""
-    ids = ", ".join(entry.id for entry in islice(entries, NAMED))
-    return f"job{'s' * (len(entries) > 1)} {ids}{more}"
-
-
-def job_links(entries: Iterable[Entry]) -> tuple[Link, ...]:
-    return tuple(Link(Job.table, entry.id) for entry in islice(entries, NAMED))
 
 
 class Diagnosis:
@@ -255,7 +239,7 @@ class Diagnosis:
         if total != float("inf"):
             text += f", and {max(0, total - held.amount):g} of {total:g} are free"
         ahead = self._supply.pool_claimant.get(pool.key)
-        return _blocked(text, Link(Resource.table, pool.key), held.holders, ahead)
+        return blocked(text, Link(Resource.table, pool.key), held.holders, ahead)
 
     def _dpu_text(self, host: str, dpu: Gpu) -> Explanation:
         key = host, dpu.index
@@ -274,7 +258,7 @@ class Diagnosis:
                 f"needs {format_size(self._demand.pmem)} of DPU memory, and {link.key} has "
                 f"{format_size(free)} of {format_size(dpu.memory)} free"
             )
-        return _blocked(text, link, loaded, self._supply.dpu_claimant.get(key))
+        return blocked(text, link, loaded, self._supply.dpu_claimant.get(key))
 
     def _slots_text(self) -> Explanation:
         supply = self._supply
@@ -288,15 +272,4 @@ class Diagnosis:
             f"needs {slots} slot{'s' * (slots > 1)}, and {host} has "
             f"{max(0, supply.idle(host))} of {self._world.hosts[host].slots} free"
         )
-        return _blocked(text, Link(Host.table, host), supply.held.on_host[host], ahead)
-
-
-def _blocked(text: str, what: Link, holders: Collection[Entry], ahead: Entry | None) -> Explanation:
-    if holders:
-        text += f" (held by {jobs_named(holders)})"
-    if ahead:
-        return Explanation(
-            f"job {ahead.id} is ahead of it; {text}",
-            (*job_links([ahead]), what, *job_links(holders)),
-        )
-    return Explanation(text, (what, *job_links(holders)))
+        return blocked(text, Link(Host.table, host), supply.held.on_host[host], ahead)

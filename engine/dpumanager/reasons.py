@@ -5,10 +5,10 @@ from __future__ import annotations
 from itertools import islice
 
 from engine.dpumanager.entry import Entry
-from engine.dpumanager.obstacles import job_links, jobs_named
 from engine.dpumanager.scheduling import Pass, behind
 from engine.dpumanager.slices import dpu_link
 from engine.dpumanager.state import IN_LINE, Now, State
+from engine.dpumanager.wording import job_links, jobs_named
 from engine.model.base import Link
 from engine.model.hosts import Host
 from engine.model.job_requests import Explanation

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from engine.dpumanager.effects import Signal
 from engine.dpumanager.entry import Entry, Grant, Portion
 from engine.dpumanager.lanes import grant_for
-from engine.dpumanager.obstacles import Diagnosis, job_links, jobs_named
+from engine.dpumanager.obstacles import Diagnosis
 from engine.dpumanager.placement import Placer
 from engine.dpumanager.slices import dpu_link
 from engine.dpumanager.state import Now, State
 from engine.dpumanager.supply import Supply
+from engine.dpumanager.wording import blocked, job_links
 from engine.model.base import Link
 from engine.model.job_requests import Explanation
 from engine.model.resources import Resource
@@ -109,10 +110,8 @@ class Pass:
         if dpus and supply.has_room(entry.demand, key[0], dpus[0]):
             return None
         supply.dpu_claimant.setdefault(key, entry)
-        link, loaded = dpu_link(key), supply.slices.loaded(key)
-        text = f"wants the DPU {link.key} back"
-        text += f" (held by {jobs_named(loaded)})" if loaded else ""
-        return Explanation(text, (link, *job_links(loaded)))
+        link = dpu_link(key)
+        return blocked(f"wants the DPU {link.key} back", link, supply.slices.loaded(key))
 
     def _claim_portions(self, entry: Entry) -> Explanation | None:
         """It needs the very units that it had, since it was told their numbers."""
@@ -124,8 +123,7 @@ class Pass:
             supply.claim_amount(entry, portion.pool, float("inf"))
         holders = supply.held.pools[lacking.pool].holders
         text = f"resumes once it has {lacking.amount:g} of {lacking.name} back"
-        text += f" (held by {jobs_named(holders)})" if holders else ""
-        return Explanation(text, (Link(Resource.table, lacking.pool), *job_links(holders)))
+        return blocked(text, Link(Resource.table, lacking.pool), holders)
 
     def _obtainable(self, entry: Entry, portion: Portion) -> bool:
         supply = self._supply
