@@ -27,7 +27,7 @@ from console.widgets.canvas import Canvas
 SLICE = 0.003  # seconds of catching up between two looks at the keyboard
 FRAME = 0.1  # seconds between two screens, unless a key is waiting for one
 AFTER_KEY = 0.3  # seconds for which what arrives may be the answer to a key
-WHEEL = 3
+WHEEL = 3  # lines for each notch
 KEY_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
 
@@ -103,7 +103,7 @@ class ConsoleApp(App[bool], inherit_bindings=False):
         """Input goes to the shell at once: by way of widgets, a key could overtake another."""
         shell = self.shell
         if isinstance(event, events.Key):
-            # A sign goes by itself, not by its name.
+            # A printable key is passed as its character: `?`, not `question_mark`.
             typed = event.is_printable and not event.key.startswith(("space", "ctrl+", "alt+"))
             shell.press((typed and event.character) or event.key)
         elif isinstance(event, events.Paste):

@@ -70,26 +70,26 @@ class JobTable(Table[Job]):
         # By partition.
         self.running_in: Counter[str] = Counter()
         self.waiting: Counter[str] = Counter()
-        self.states: Counter[tuple[str, str]] = Counter()  # of tasks, by array and state
+        self.task_states: Counter[tuple[str, str]] = Counter()  # by array and state
 
     def apply(self, changes: Changes[Job]) -> None:
         if changes.reset:
             self.running.clear()
             self.running_in.clear()
             self.waiting.clear()
-            self.states.clear()
+            self.task_states.clear()
         else:
             keys = [*changes.gone, *[job.id for job in changes.rows]]
             for old in filter(None, map(self.rows.get, keys)):
                 self.running_in[old.partition] -= bool(self.running.pop(old.id, None))
                 self.waiting[old.partition] -= old.tasks * (old.state in WAITING)
                 if old.array:
-                    self.states[old.array, old.state] -= 1
-                    if not self.states[old.array, old.state]:
-                        del self.states[old.array, old.state]
+                    self.task_states[old.array, old.state] -= 1
+                    if not self.task_states[old.array, old.state]:
+                        del self.task_states[old.array, old.state]
         for job in changes.rows:
             if job.array:
-                self.states[job.array, job.state] += 1
+                self.task_states[job.array, job.state] += 1
             if job.state in WAITING:
                 self.waiting[job.partition] += job.tasks
             elif job.state in RUNNING:

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import MsgspecError
 
@@ -31,7 +31,7 @@ class Feed:
         self.cluster = Cluster(self.client.welcome)
         self.wake: Callable[[], object] = lambda: None  # called from any thread
         self.version = 0  # grows with each answer that is taken from the inbox
-        self.links = 0
+        self.links = 0  # grows with each new link, on which questions are asked again
         self._read_only = read_only
         self._inbox: deque[Callable[[], object]] = deque()
         self._closing = threading.Event()
@@ -102,39 +102,3 @@ class Feed:
 
     def _lost(self, status: Status) -> None:
         self.cluster.lost = status
-
-
-class Asked(Generic[T]):
-    """The latest answer to a question. Only what is in sight asks, and one question at a time."""
-
-    def __init__(self, feed: Feed) -> None:
-        self.reply: T | None = None
-        self.refusal = ""
-        self.answered = False
-        self._feed = feed
-        self._asked: object = None
-        self._open = False
-
-    def get(self, request: Request[T], stamp: object = None) -> T | None:
-        """Asks again when the request, the stamp or the link has changed."""
-        asking = (request, stamp, self._feed.links)
-        can = self._feed.cluster.can(type(request).__name__)
-        if can and not self._open and asking != self._asked:
-            self._asked, self._open = asking, True
-            self._feed.ask(request, self._answered, self._refused)
-        return self.reply
-
-    def forget(self) -> None:
-        self._asked = None
-
-    @property
-    def waiting(self) -> bool:
-        return self._open
-
-    def _answered(self, reply: T) -> None:
-        self.reply, self.refusal, self.answered, self._open = reply, "", True, False
-
-    def _refused(self, refusal: Refusal) -> None:
-        self.refusal, self._open = str(refusal), False
-        if not isinstance(refusal, Disconnected):
-            self.reply = None

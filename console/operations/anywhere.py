@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import themes
 from console.actions import ACTIONS, SECTIONS
-from console.attention import badness
 from console.dialogs.menu import Choice, Menu
+from console.health import badness
 from console.operations.submit import SubmitForm
 from console.pages.help import HelpPage
 from console.pages.host import HostsPage

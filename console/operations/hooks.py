@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from console.attention import FAILED
 from console.dialogs.batch import Batch
 from console.dialogs.form import Field, Form, Values
 from console.pages.hook import run_page, script_sheet
 from console.pages.page import Page
 from engine.model.base import Refusal
 from engine.model.hooks import (
+    FAILED,
     Hook,
     HookHistory,
     HookRun,

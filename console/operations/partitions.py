@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from console.asked import Asked
 from console.dialogs.form import Field, Form, Values
-from console.feed import Asked
 from console.pages.page import Page
 from console.panes.load import hosts_of
 from console.panes.queue import jobs_in

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
+from console.asked import Asked
 from console.dialogs.form import Field, Form, Values
-from console.feed import Asked
 from console.widgets.lines import Cell
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit, TrySubmit

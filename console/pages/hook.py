@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from console.feed import Asked
+from console.asked import Asked
 from console.pages.page import Page, Place, stacked
 from console.panes.hooks import RunPane, next_run, outcome, periodic, recent, switch, took, warning
 from console.widgets.gauges import moment

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from console.attention import trouble
-from console.feed import Asked
+from console.asked import Asked
+from console.health import trouble
 from console.pages.page import LEAST, WIDE, Page, Place, beside, stacked
 from console.panes.load import LoadPane, history, memory_share, percentage, state
 from console.panes.queue import jobs_on, jobs_where

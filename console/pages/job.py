@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from console.feed import Asked
+from console.asked import Asked
 from console.pages.page import Page
 from console.panes.queue import elapsed, state
 from console.widgets.gauges import counted
@@ -105,5 +105,4 @@ def job_page(shell: Shell, id: str, known: Job | None) -> Page:
 
 
 def output_page(shell: Shell, job: Job) -> Page:
-    latest: Callable[[], Job | None] = JobFacts(shell, job.id, job).job
-    return Page(LogTail(shell, job.id, latest))
+    return Page(LogTail(shell, job.id, JobFacts(shell, job.id, job).job))

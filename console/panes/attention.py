@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from console.attention import FAULT, NOTE, WARNING, Concern
+from console.attention import Concern
+from console.health import FAULT, NOTE, WARNING
 from console.query import Fields
 from console.widgets.columns import Column
 from console.widgets.lines import Line, fit, length, restyled, spans
@@ -29,7 +30,7 @@ class AttentionPane(Pane[Concern]):
             Column(
                 "LEVEL", lambda concern: LEVELS[concern.severity], lambda concern: concern.severity
             ),
-            Column("WHAT", lambda concern: concern.text, lambda concern: concern.text, least=20),
+            Column("WHAT", lambda concern: concern.text, least=20),
         ]
 
     def rank(self, row: Concern) -> Any:

@@ -83,9 +83,9 @@ class DpuPane(Pane[Dpu]):
     def make_columns(self) -> Sequence[Column[Dpu]]:
         return [
             Column("DPU", lambda dpu: dpu.key, lambda dpu: natural(dpu.key)),
-            Column("MODEL", lambda dpu: dpu.model, lambda dpu: dpu.model, 3, least=12),
-            Column("MEMORY", lambda dpu: memory_bar(dpu, 24), lambda dpu: dpu.memory, 2),
-            Column("USED", memory_used, lambda dpu: sum(one.pmem for one in dpu.loaded), 1),
+            Column("MODEL", lambda dpu: dpu.model, spare=3, least=12),
+            Column("MEMORY", lambda dpu: memory_bar(dpu, 24), lambda dpu: dpu.memory, spare=2),
+            Column("USED", memory_used, lambda dpu: sum(one.pmem for one in dpu.loaded), spare=1),
             Column(
                 "SLICE",
                 lambda dpu: turn(dpu, self.shell.data_time),
@@ -109,17 +109,21 @@ class ReservationPane(Pane[Reservation]):
         shell = self.shell
         return [
             Column("ID", lambda held: held.id, lambda held: natural(held.id)),
-            Column("NAME", lambda held: held.name, lambda held: held.name, 2, least=10),
+            Column("NAME", lambda held: held.name, spare=2, least=10),
             Column("START", lambda held: moment(held.start, shell.now), lambda held: held.start),
             Column("END", lambda held: moment(held.end, shell.now), lambda held: held.end),
             Column(
-                "USERS", lambda held: ",".join(held.users), lambda held: held.users, 3, least=10
+                "USERS",
+                lambda held: ",".join(held.users),
+                lambda held: held.users,
+                spare=3,
+                least=10,
             ),
             Column(
                 "HOSTS",
                 lambda held: compress(held.slots),
                 lambda held: list(held.slots),
-                1,
+                spare=1,
                 least=10,
             ),
         ]

@@ -30,7 +30,7 @@ class EventPane(Pane[Event]):
                 lambda event: event.id,
             ),
             Column("WHO", lambda event: (event.user, "accent"), lambda event: event.user, least=10),
-            Column("WHAT", lambda event: event.text, lambda event: event.text, least=16),
+            Column("WHAT", lambda event: event.text, least=16),
         ]
 
     def rank(self, row: Event) -> Any:

@@ -61,35 +61,39 @@ class HookPane(Pane[Hook]):
         outcome=lambda hook: "".join(hook.recent[-1:]),
     )
 
-    def excuse(self) -> str:
+    def why_empty(self) -> str:
         if "ManageHook" in self.cluster.welcome.can:
             self.empty = 'No hooks. Make one: pse qmgr -c "create hook NAME event=periodic"'
         else:
             self.empty = "No hooks. A manager makes them, in a cluster folder, with pse qmgr."
-        return super().excuse()
+        return super().why_empty()
 
     def make_columns(self) -> Sequence[Column[Hook]]:
         return [
             Column("HOOK", lambda hook: hook.name, lambda hook: natural(hook.name), least=12),
             Column("STATE", switch, lambda hook: hook.enabled),
             Column(
-                "EVENTS", lambda hook: ",".join(hook.events), lambda hook: hook.events, 3, least=10
+                "EVENTS",
+                lambda hook: ",".join(hook.events),
+                lambda hook: hook.events,
+                spare=3,
+                least=10,
             ),
             Column(
                 "FREQ",
                 lambda hook: f"{hook.freq}s" * periodic(hook),
                 lambda hook: hook.freq,
-                5,
+                spare=5,
                 right=True,
             ),
             Column(
                 "NEXT",
                 lambda hook: next_run(hook, self.shell.data_time),
                 lambda hook: hook.next_run or 0,
-                2,
+                spare=2,
             ),
-            Column("RECENT", recent, lambda hook: hook.recent[-1:], 1, least=6, tail=True),
-            Column("NOTE", lambda hook: (warning(hook), "warn"), warning, 4, least=16),
+            Column("RECENT", recent, lambda hook: hook.recent[-1:], spare=1, least=6, tail=True),
+            Column("NOTE", lambda hook: (warning(hook), "warn"), warning, spare=4, least=16),
         ]
 
 
@@ -113,19 +117,19 @@ class RunPane(Pane[HookRun]):
                 lambda run: (moment(run.started, self.shell.now), "dim"),
                 lambda run: run.started,
             ),
-            Column("HOOK", lambda run: run.hook, lambda run: run.hook, least=12),
-            Column("EVENT", lambda run: run.event, lambda run: run.event, 4),
-            Column("HOST", lambda run: run.host, lambda run: run.host, 5),
+            Column("HOOK", lambda run: run.hook, least=12),
+            Column("EVENT", lambda run: run.event, spare=4),
+            Column("HOST", lambda run: run.host, spare=5),
             Column("OUTCOME", outcome, lambda run: run.outcome),
-            Column("TOOK", took, lambda run: run.seconds, 2, right=True),
+            Column("TOOK", took, lambda run: run.seconds, spare=2, right=True),
             Column(
                 "CHANGES",
                 lambda run: str(run.changes or ""),
                 lambda run: run.changes,
-                3,
+                spare=3,
                 right=True,
             ),
-            Column("MESSAGE", lambda run: run.message, lambda run: run.message, 1, least=20),
+            Column("MESSAGE", lambda run: run.message, spare=1, least=20),
         ]
 
     def rank(self, row: HookRun) -> Any:

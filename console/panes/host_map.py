@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from console.attention import FAULT, NOTE, WARNING, busyness, trouble
+from console.health import FAULT, NOTE, WARNING, busyness, trouble
 from console.panes.load import LoadPane, state
 from console.widgets.gauges import level
 from console.widgets.lines import Cell, Line, Span, filled, fit, joined, restyled, width_of

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from console.attention import FAULT, OVERLOAD, RESTING, SET_ASIDE, busyness, capacity, trouble
+from console.health import FAULT, OVERLOAD, RESTING, SET_ASIDE, busyness, capacity, trouble
 from console.query import Fields, natural
 from console.widgets.chart import Chart, Series
 from console.widgets.columns import Column
@@ -21,8 +21,8 @@ from engine.model.units import format_age
 if TYPE_CHECKING:
     from console.shell import Shell
 
-SLIGHT = 0.1
-LEAST_PEAK = 0.02
+SLIGHT = 0.1  # load for each CPU
+LEAST_PEAK = 0.02  # so that an idle host's noise does not fill its history
 CHART_SECONDS = 10  # between redrawings of the total, each of which costs a few kB
 HISTORY_SECONDS = 5  # likewise for the hosts' histories, which shift as a whole
 AGE_STEP = 10  # seconds: a report's age is not worth a ticking figure
@@ -79,32 +79,39 @@ class LoadPane(Pane[Host]):
             Column("HOST", lambda host: host.name, lambda host: natural(host.name), least=14),
             Column("STATE", state, lambda host: host.state),
             Column("LOAD", _load, lambda host: host.load or 0, right=True),
-            Column("HISTORY", self._history, lambda host: sum(host.history), 2, least=7, tail=True),
-            Column("CPU", _cpu, lambda host: host.cpu or 0, 3),
-            Column("MEM", self._memory, lambda host: memory_share(host) or 0, 4, right=True),
+            Column(
+                "HISTORY",
+                self._history,
+                lambda host: sum(host.history),
+                spare=2,
+                least=7,
+                tail=True,
+            ),
+            Column("CPU", _cpu, lambda host: host.cpu or 0, spare=3),
+            Column("MEM", self._memory, lambda host: memory_share(host) or 0, spare=4, right=True),
             Column(
                 "SLOTS",
                 lambda host: used(host.slots_used, host.slots),
                 lambda host: host.slots_used,
-                1,
+                spare=1,
                 right=True,
             ),
             Column(
                 "GPUS",
                 lambda host: used(host.gpus_used, host.gpus),
                 lambda host: host.gpus_used,
-                5,
+                spare=5,
                 right=True,
             ),
-            Column("AGE", self._age, lambda host: -(host.reported or 0), 7, right=True),
+            Column("AGE", self._age, lambda host: -(host.reported or 0), spare=7, right=True),
             Column(
                 "PROPERTIES",
                 lambda host: ",".join(host.properties),
                 lambda host: host.properties,
-                8,
+                spare=8,
                 least=10,
             ),
-            Column("NOTE", self._note, lambda host: host.reason, 6, least=12),
+            Column("NOTE", self._note, lambda host: host.reason, spare=6, least=12),
         ]
 
     def _history(self, host: Host) -> Span:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from console.feed import Asked
+from console.asked import Asked
 from console.query import Fields, natural
 from console.widgets.columns import Column
 from console.widgets.lines import Cell, joined
@@ -67,25 +67,27 @@ class PartitionPane(Pane[Partition]):
             Column("NAME", self._name, lambda one: one.name.lower(), least=16),
             Column("ME", self._may, lambda one: str(self._may(one))),
             Column("HOSTS", self.members, lambda one: len(one.members), least=12),
-            Column("UP", self._up, self._count_up, 3, right=True),
+            Column("UP", self._up, self._count_up, spare=3, right=True),
             Column(
                 "RUN",
                 lambda one: _count(running[one.name]),
                 lambda one: running[one.name],
-                8,
+                spare=8,
                 right=True,
             ),
             Column(
                 "WAIT",
                 lambda one: _count(waiting[one.name]),
                 lambda one: waiting[one.name],
-                7,
+                spare=7,
                 right=True,
             ),
-            Column("USERS", lambda one: rules(one.users), lambda one: one.users, 1, least=10),
-            Column("GROUPS", lambda one: rules(one.groups), lambda one: one.groups, 2, least=12),
-            Column("POLICY", lambda one: one.sched_policy, lambda one: one.sched_policy, 9),
-            Column("NOTE", lambda one: (condition(one), "warn"), condition, 6, least=12),
+            Column("USERS", lambda one: rules(one.users), lambda one: one.users, spare=1, least=10),
+            Column(
+                "GROUPS", lambda one: rules(one.groups), lambda one: one.groups, spare=2, least=12
+            ),
+            Column("POLICY", lambda one: one.sched_policy, spare=9),
+            Column("NOTE", lambda one: (condition(one), "warn"), condition, spare=6, least=12),
         ]
 
     def rank(self, row: Partition) -> Any:

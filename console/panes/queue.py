@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from msgspec.structs import replace
 
-from console.attention import idle
 from console.cluster import Table
+from console.health import idle
 from console.pages.page import Page
 from console.panes.dpus import dpu_lines
 from console.query import Fields, natural
@@ -88,31 +88,41 @@ class QueuePane(Pane[Job]):
             return not job.ended, seconds(job) if job.ended else -(job.started or job.submitted)
 
         return [
-            Column("#", self._place, self.rank, 6, right=True),
+            Column("#", self._place, self.rank, spare=6, right=True),
             Column("ID", self._id, lambda job: natural(job.id), least=22),
             Column("NAME", lambda job: job.name, lambda job: job.name.lower(), least=12),
-            Column("USER", lambda job: job.user, lambda job: job.user, 1, least=8),
-            Column("PART", lambda job: job.partition, lambda job: job.partition, 7, least=8),
-            Column("PRI", lambda job: str(priority(job)), priority, 1, right=True),
-            Column("PMEM", lambda job: _size(job.pmem), lambda job: job.pmem, 4, right=True),
+            Column("USER", lambda job: job.user, spare=1, least=8),
+            Column("PART", lambda job: job.partition, spare=7, least=8),
+            Column("PRI", lambda job: str(priority(job)), priority, spare=1, right=True),
+            Column("PMEM", lambda job: _size(job.pmem), lambda job: job.pmem, spare=4, right=True),
             Column("STATE", state, lambda job: job.state),
-            Column("TIME", lambda job: elapsed(job, shell.data_time), age, 2, right=True),
+            Column("TIME", lambda job: elapsed(job, shell.data_time), age, spare=2, right=True),
             Column(
-                "LIMIT", lambda job: _time(job.limit), lambda job: job.limit or 0, 9, right=True
+                "LIMIT",
+                lambda job: _time(job.limit),
+                lambda job: job.limit or 0,
+                spare=9,
+                right=True,
             ),
-            Column("SLOTS", lambda job: str(job.slots), lambda job: job.slots, 11, right=True),
+            Column(
+                "SLOTS", lambda job: str(job.slots), lambda job: job.slots, spare=11, right=True
+            ),
             Column(
                 "CPU",
                 lambda job: _time(job.cpu_seconds),
                 lambda job: job.cpu_seconds or 0,
-                10,
+                spare=10,
                 right=True,
             ),
             Column(
-                "MEM", lambda job: _size(job.memory), lambda job: job.memory or 0, 10, right=True
+                "MEM",
+                lambda job: _size(job.memory),
+                lambda job: job.memory or 0,
+                spare=10,
+                right=True,
             ),
-            Column("HOSTS", hosts, lambda job: job.hosts, 5, least=9),
-            Column("WHY", self._why, lambda job: job.reason, 3, least=20),
+            Column("HOSTS", hosts, lambda job: job.hosts, spare=5, least=9),
+            Column("WHY", self._why, lambda job: job.reason, spare=3, least=20),
         ]
 
     def _place(self, job: Job) -> Cell:
@@ -138,7 +148,9 @@ class QueuePane(Pane[Job]):
     def _states_behind(self, job: Job) -> dict[JobState, int]:
         """Of a folded array's tasks, also those that a filter hides."""
         states = get_args(JobState) if self.rows.folded(job.id) > 1 else ()
-        return {state: n for state in states if (n := self.cluster.jobs.states[job.array, state])}
+        return {
+            state: n for state in states if (n := self.cluster.jobs.task_states[job.array, state])
+        }
 
     def candidates(self) -> list[Job]:
         job = self.current()

@@ -49,7 +49,7 @@ def _age_column(shell: Shell, spare: int) -> Column[Any]:
             return ""
         return "<1m" if shell.now - row.updated < 60 else format_age(shell.now - row.updated), "dim"
 
-    return Column("AGE", age, lambda row: -(row.updated or 0), spare, right=True)
+    return Column("AGE", age, lambda row: -(row.updated or 0), spare=spare, right=True)
 
 
 class ResourcePane(Pane[Resource]):
@@ -75,19 +75,21 @@ class ResourcePane(Pane[Resource]):
                 "HISTORY",
                 lambda one: sparkline(one.history),
                 lambda one: one.history[-1:],
-                2,
+                spare=2,
                 least=7,
                 tail=True,
             ),
-            Column("HELD", _reserved, lambda one: one.reserved, 3, right=True),
-            Column("BY", _holders, _holders, 4, least=12),
-            Column("LOCALE", lambda one: compress(one.hosts), lambda one: one.hosts, 1, least=8),
+            Column("HELD", _reserved, lambda one: one.reserved, spare=3, right=True),
+            Column("BY", _holders, spare=4, least=12),
+            Column(
+                "LOCALE", lambda one: compress(one.hosts), lambda one: one.hosts, spare=1, least=8
+            ),
             _age_column(self.shell, 6),
             Column(
                 "DESCRIPTION",
                 lambda one: (one.description[:200], "dim"),
                 lambda one: one.description,
-                5,
+                spare=5,
                 least=16,
             ),
         ]
@@ -113,18 +115,22 @@ class SensorPane(Pane[Sensor]):
                 "RESOURCES",
                 lambda one: str(one.resources),
                 lambda one: one.resources,
-                3,
+                spare=3,
                 right=True,
             ),
             Column(
-                "RESTARTS", lambda one: str(one.restarts), lambda one: one.restarts, 4, right=True
+                "RESTARTS",
+                lambda one: str(one.restarts),
+                lambda one: one.restarts,
+                spare=4,
+                right=True,
             ),
             _age_column(self.shell, 2),
             Column(
                 "LAST ERROR",
                 lambda one: (one.error[:300], "warn"),
                 lambda one: one.error,
-                1,
+                spare=1,
                 least=16,
             ),
         ]

@@ -16,7 +16,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from console.widgets.lines import Line, width_of
-from console.widgets.pen import Pen, Place
+from console.widgets.pen import Glyph, Pen
 from themes import Palette
 
 # Over two characters that stay as they are, writing on is cheaper than moving.
@@ -57,7 +57,7 @@ class Canvas(Widget):
     def forget(self) -> None:
         """What the terminal shows is unknown, so the next screen is written in full."""
         self._lines: list[Line] = []
-        self._cells: dict[int, list[Place]] = {}  # of the lines, where worked out already
+        self._cells: dict[int, list[Glyph]] = {}  # of the lines, where worked out already
         self._pen = Pen(self._palette, self._colours)
 
     def show(self, lines: list[Line]) -> str:

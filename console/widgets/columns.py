@@ -15,11 +15,15 @@ LESSER = 7  # a column this spare waits until the cut ones have twice their leas
 class Column(NamedTuple, Generic[R]):
     title: str
     cell: Callable[[R], Cell]
-    rank: Callable[[R], Any]
+    by: Callable[[R], Any] | None = None  # what it sorts by, if not the text of its cells
     spare: int = 0  # the higher, the sooner it is left out of a narrow pane
     least: int = 0  # set where the text may be cut, down to this width
     right: bool = False
     tail: bool = False  # cut at its start, as a history is
+
+    @property
+    def rank(self) -> Callable[[R], Any]:
+        return self.by or self.cell
 
 
 class Layout(NamedTuple):

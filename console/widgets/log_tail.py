@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from console.shell import Shell
 
 # A line's offset in the log, and one of the screen lines that it is wrapped into.
-Place = tuple[int, int]
+Position = tuple[int, int]
 
 
 @lru_cache(256)
@@ -34,7 +34,7 @@ class LogTail(Scrolled):
         self.title = f"Output of job {id}"
         self._subject = subject
         self._log = LogWindow(shell.feed, id)
-        self._top: Place | None = None  # None while following the end
+        self._top: Position | None = None  # None while following the end
         self._width = 80
         self._sought = ""
         self._found: int | None = None
@@ -66,8 +66,8 @@ class LogTail(Scrolled):
     def _rows(self, offset: int) -> list[str]:
         return _wrapped(trimmed(self._log.line(offset)), self._width)
 
-    def _step(self, place: Place, lines: int) -> Place:
-        log, (offset, row) = self._log, place
+    def _step(self, position: Position, lines: int) -> Position:
+        log, (offset, row) = self._log, position
         row += lines
         while row < 0 and offset > log.start:
             offset = log.line_start(offset - 1)
@@ -77,11 +77,11 @@ class LogTail(Scrolled):
             offset = log.next_line(offset)
         return offset, max(0, min(row, len(self._rows(offset)) - 1))
 
-    def _last_page(self) -> Place:
+    def _last_page(self) -> Position:
         last = self._log.line_start(self._log.end - 1)
         return self._step((last, 0), len(self._rows(last)) - self.page_lines)
 
-    def _first_in_sight(self) -> Place:
+    def _first_in_sight(self) -> Position:
         if self._top is None:
             return self._last_page()
         return min((self._log.line_start(self._top[0]), self._top[1]), self._last_page())

@@ -11,7 +11,7 @@ from console.widgets.lines import Line
 from themes import Palette
 
 # What is in one column, and its role. After a wide character comes an empty one.
-Place = tuple[str, str]
+Glyph = tuple[str, str]
 
 # ASCII, lines, blocks and our own signs, which every terminal gives one column.
 NARROW = frozenset([*map(chr, [*range(0x20, 0x7F), *range(0x2500, 0x25FD)]), *"·…–✓✗→↑↓"])
@@ -35,7 +35,7 @@ class Pen:
             for role, style in palette.items()
         }
 
-    def cells(self, line: Line) -> list[Place]:
+    def cells(self, line: Line) -> list[Glyph]:
         cells = []
         for text, role in line:
             blank = (" ", self._ground[role])
@@ -50,7 +50,7 @@ class Pen:
         """The cursor may have been moved since."""
         self._at = None
 
-    def write(self, cells: list[Place], y: int, run: range) -> str:
+    def write(self, cells: list[Glyph], y: int, run: range) -> str:
         output = []
         for x in run:
             text, role = cells[x]

@@ -135,7 +135,7 @@ class Pane(Scrolled, Generic[R]):
 
     def body(self, width: int, height: int, focused: bool) -> list[Line]:
         if not self.rows:
-            return centred(self.excuse(), width, height)
+            return centred(self.why_empty(), width, height)
         self._headings = int(height > min(2, len(self.rows)))
         self.page_lines = height - self._headings
         self._top = scrolled(self._top, self.index, self.page_lines, len(self.rows))
@@ -150,7 +150,7 @@ class Pane(Scrolled, Generic[R]):
             lines.append(restyled(line, "cursor" if here else "mark") if here or marked else line)
         return filled(lines, width, height)
 
-    def excuse(self) -> str:
+    def why_empty(self) -> str:
         if self.table.refusal:
             return self.table.refusal
         if self.rows.busy or not self.table.complete:

@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 from engine.cli.common import connected
 from engine.client import Client
 from engine.model.base import Refusal
-from engine.model.hooks import Hook
+from engine.model.hooks import FAILED, Hook
 from engine.model.hosts import Host
 from engine.model.jobs import ENDED, Dpu, Job, JobState
 from engine.model.partitions import Partition
@@ -93,7 +93,7 @@ class ClusterCollector(Collector):
         hooks = self._client.read(Hook)
         enabled = (((hook.name,), hook.enabled) for hook in hooks)
         yield _gauge("hook_enabled", "1 if a hook is enabled.", "hook", enabled)
-        failed = (((h.name,), h.recent[-1] in ("error", "timeout")) for h in hooks if h.recent)
+        failed = (((h.name,), h.recent[-1] in FAILED) for h in hooks if h.recent)
         yield _gauge("hook_failed", "1 if its last run crashed or timed out.", "hook", failed)
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from engine.model.base import Change, Link, Record, Request, Rights, Row
 
 RunOutcome = Literal["accepted", "rejected", "error", "timeout"]
+FAILED = ("error", "timeout")
 
 
 class Hook(Row, frozen=True):
