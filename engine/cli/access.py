@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import argparse
 
-from engine.cli.common import add_json, print_listing
+from engine.cli.common import add_json, print_json, word_list
 from engine.cli.lspart import head_or_files, named
 from engine.client import Client
 from engine.clusterdb.access import decide
@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("partition", type=typed, metavar="PARTITION")
     parser.add_argument(
         "--groups",
-        type=lambda text: tuple(typed(text).replace(",", " ").split()),
+        type=lambda text: tuple(word_list(text)),
         metavar="A,B",
         help="take these for the user's groups (default: the system's)",
     )
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     if decision.allowed and partition.closed:
         decision = Decision(False, f"{partition.name} takes no jobs: {partition.closed}")
     if args.json:
-        print_listing(args, [decision], {})
+        print_json([decision])
     else:
         print(printable(f"{'allowed' if decision.allowed else 'denied'}: {decision.rule}"))
     return int(not decision.allowed)

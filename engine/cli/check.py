@@ -5,7 +5,7 @@ import sys
 from contextlib import closing, suppress
 
 from engine import config, farm
-from engine.cli.common import add_json, folder_farm, print_listing
+from engine.cli.common import add_json, folder_farm, print_json
 from engine.model.base import Refusal
 from engine.model.hooks import Hook
 from engine.model.session import Finding
@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
             findings = broken.findings
         findings += _hook_warnings(found)
     if args.json:
-        print_listing(args, findings, {})
+        print_json(findings)
     elif findings:
         print("\n".join(printable(str(finding)) for finding in findings))
     elif sys.stdout.isatty():

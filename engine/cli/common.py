@@ -14,7 +14,7 @@ import msgspec
 from engine import farm
 from engine.client import Client
 from engine.model.base import Refusal
-from engine.model.text import printable
+from engine.model.text import printable, typed
 
 T = TypeVar("T")
 
@@ -45,8 +45,17 @@ def argument(parse: Callable[[str], T]) -> Callable[[str], T]:
     return checked
 
 
+def word_list(text: str) -> list[str]:
+    """An argument with commas or blanks between its words."""
+    return typed(text).replace(",", " ").split()
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a list of objects")
+
+
+def print_json(rows: Sequence[object]) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(rows) + b"\n")
 
 
 def print_listing(
@@ -57,7 +66,7 @@ def print_listing(
 ) -> None:
     """A heading that begins with `>` is for a column that is aligned to the right."""
     if args.json:
-        sys.stdout.buffer.write(msgspec.json.encode([as_json(row) for row in rows]) + b"\n")
+        print_json([as_json(row) for row in rows])
     else:
         print_table({heading: map(cell, rows) for heading, cell in columns.items()})
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import argparse
 
-from engine.cli.common import add_json, connected, print_listing
+from engine.cli.common import add_json, connected, print_json
 from engine.model.hooks import RunHook, RunReport
 from engine.model.text import printable, typed
 
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
 
 def print_report(args: argparse.Namespace, report: RunReport) -> None:
     if args.json:
-        print_listing(args, [report], {})
+        print_json([report])
         return
     run = report.run
     where = f" on {run.host}" if run.host else ""

@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from engine.cli.wait import Patient
+from engine.cli.waiting import Patient
 from engine.model.job_requests import ReadLog
 from engine.model.text import typed
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from engine import farm
-from engine.cli.common import add_json, print_listing, print_table
+from engine.cli.common import add_json, print_json, print_table
 from engine.client import Client, Disconnected
 from engine.model import hostlist
 from engine.model.base import Refusal
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     elif not args.all:
         rows = [row for row in rows if not row.building_block]
     if args.json:
-        print_listing(args, rows, COLUMNS)
+        print_json(rows)
     elif args.verbose:
         for row in rows:
             _describe(row)

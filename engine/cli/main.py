@@ -50,13 +50,14 @@ COMMANDS = {
     "up": ("up", "start this machine's daemons"),
     "down": ("down", "stop this machine's daemons; running jobs go on"),
     "status": ("status", "say which cluster this is, and list its daemons"),
-    "host-key": ("host_key", "issue, install or revoke a host's certificate"),
+    "host-key": ("host_key", "issue or revoke a host's certificate"),
     "backup": ("backup", "take a consistent copy of a cluster"),
     "export": ("export", "write a starting slurm.conf from a built-in cluster"),
     "completion": ("completion", "print a shell completion script"),
 }
+# With the one that people never type, which the help leaves out.
+ALL_COMMANDS = COMMANDS | {"bridge": ("bridge", "the far end of --farm ssh://")}
 GC_OBJECTS = 200_000  # a long listing makes many objects and no garbage
-HIDDEN = {"bridge": ("bridge", "the far end of --farm ssh://")}
 FARM_HELP = "a cluster folder, ssh://[user@]host[:port][/folder], slurm or pbs (default: $PSE_FARM)"
 # Left to find the terminal's width, argparse imports shutil, which every command would wait for.
 FORMATTER = partial(argparse.HelpFormatter, width=80)
@@ -79,12 +80,12 @@ def pbsmpich() -> NoReturn:
 
 
 def module_of(name: str) -> ModuleType:
-    return import_module(f"engine.cli.{(COMMANDS | HIDDEN)[name][0]}")
+    return import_module(f"engine.cli.{ALL_COMMANDS[name][0]}")
 
 
 def prepare(parser: argparse.ArgumentParser, name: str) -> None:
     """A module that serves several commands finds its name in `command`, as a default."""
-    parser.description = (COMMANDS | HIDDEN)[name][1]
+    parser.description = ALL_COMMANDS[name][1]
     parser.add_argument("--farm", help=FARM_HELP)
     parser.set_defaults(command=name)
     module_of(name).configure(parser)
@@ -116,7 +117,7 @@ def main(argv: list[str], prefix: str = "pse ") -> int:
 
 
 def _choose(argv: list[str]) -> tuple[str | None, str, list[str]]:
-    if argv and argv[0] in COMMANDS | HIDDEN:
+    if argv and argv[0] in ALL_COMMANDS:
         return None, argv[0], argv[1:]
     listing = "\n".join(f"  {name:<12} {summary}" for name, (_, summary) in COMMANDS.items())
     parser = argparse.ArgumentParser(
@@ -130,7 +131,7 @@ def _choose(argv: list[str]) -> tuple[str | None, str, list[str]]:
     parser.add_argument("command", nargs=argparse.PARSER, help=argparse.SUPPRESS)
     args = parser.parse_args(argv or ["--help"])
     name, *rest = args.command
-    if name not in COMMANDS | HIDDEN:
+    if name not in ALL_COMMANDS:
         from difflib import get_close_matches
 
         close = get_close_matches(name, COMMANDS, 1)

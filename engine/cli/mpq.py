@@ -1,13 +1,12 @@
 from __future__ import annotations
 
 import argparse
-import sys
 import time
 from operator import attrgetter
 
 import msgspec
 
-from engine.cli.common import add_json, connected, print_table
+from engine.cli.common import add_json, connected, print_json, print_table
 from engine.client import Client
 from engine.model.job_requests import ArrayTasks, JobHistory
 from engine.model.jobs import ENDED, Ageing, Job
@@ -31,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         values = map(attrgetter(*FIELDS), jobs)
         listed = [Listed(*row, priority) for row, priority in zip(values, priorities, strict=True)]
-        sys.stdout.buffer.write(msgspec.json.encode(listed) + b"\n")
+        print_json(listed)
     else:
         _print(jobs, priorities)
     return 0

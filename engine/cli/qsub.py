@@ -4,54 +4,20 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from msgspec.structs import replace
 
-from engine.cli.common import argument
-from engine.cli.submit import preferred_media, priority
-from engine.cli.wait import Patient, complain
+from engine.cli.qsub_options import OWN, Settings, add_options, merged
+from engine.cli.submit import preferred_media, preferred_partition, priority
+from engine.cli.waiting import Patient, complain, exit_status
 from engine.client import Login
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit, Wait
 from engine.model.text import printable, typed
 from engine.nodes import output_paths, pbs_leniency, pbs_request, pbs_script
-from engine.nodes.pbs_request import RESOURCE, SHAPE, split_list
+from engine.nodes.pbs_request import SHAPE
 
-Settings = dict[str, str]
-
-# Each option's attribute, and its help. Without help, it draws a warning or is refused by name.
-ATTRIBUTES = {
-    "-N": ("Job_Name", "the job's name (default: the script's)"),
-    "-q": ("queue", "the partition"),
-    "-o": ("Output_Path", "the file or folder for its output (default: kept for `pse log`)"),
-    "-e": ("Error_Path", "the same for its standard error (default: with the output)"),
-    "-j": ("Join_Path", "oe or eo: both in one file"),
-    "-J": ("array_indices_submitted", "an array, as 1-100:2"),
-    "-t": ("array_indices_submitted", "the same as -J"),
-    "-S": ("shell", "for a script without #! (default: $SHELL)"),
-    "-d": ("folder", "where it starts (default: here)"),
-    "-A": ("Account_Name", "recorded with the job"),
-    "-P": ("project", "recorded with the job"),
-    "-r": ("Rerunable", "y or n; no job runs again unless it is requeued"),
-    "-a": ("Execution_Time", ""),
-    "-c": ("Checkpoint", ""),
-    "-k": ("Keep_Files", ""),
-    "-m": ("Mail_Points", ""),
-    "-M": ("Mail_Users", ""),
-    "-p": ("Priority", ""),
-    "-R": ("Remove_Files", ""),
-    "-u": ("User_List", ""),
-}
-SWITCHES = {
-    "-h": ({"Hold_Types": "u"}, "wait for `pse release`"),
-    "-V": ({}, "pass the whole environment, as is always done"),
-    "-z": ({"quiet": "true"}, "do not print the id"),
-    "-I": ({"interactive": "true"}, ""),
-    "-X": ({"forward_x11": "true"}, ""),
-}
-OWN = ("shell", "folder", "quiet", "block")  # settings that are for this command, not the job
 ORIGINS = ("HOME", "LANG", "LOGNAME", "MAIL", "PATH", "SHELL", "TZ")
 # Of the job that this may be run in; they are not the new job's.
 OUTER_JOB = (b"PBS_ARRAY", b"PBS_JOB", b"PBS_NODE", b"PBS_O_", b"PBS_QUEUE")
@@ -68,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.conflict_handler = "resolve"
     for group in parser._action_groups:
         group.conflict_handler = "resolve"
-    _add_options(parser)
+    add_options(parser)
     parser.add_argument("-C", dest="prefix", default="#PBS", help="what marks a directive (#PBS)")
     parser.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     parser.set_defaults(misuse=parser.error)
@@ -81,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     script, settings = (b"", {}) if command else _script("".join(args.words), args.prefix)
     if any(name in SHAPE[:3] for given in args.settings for name in given):
         settings = {name: value for name, value in settings.items() if name not in SHAPE[:3]}
-    settings, warnings = pbs_leniency.sift(_merged(settings, *args.settings))
+    settings, warnings = pbs_leniency.sift(merged(settings, *args.settings))
     with Patient(args.farm) as head:
         submit = _submission(head.client.login(), command, script, settings)
         submit = _with_paths(submit, head.client.welcome.scheduler)
@@ -92,64 +58,7 @@ def run(args: argparse.Namespace) -> int:
             print(id, flush=True)
         block = settings.get("block", "").lower() in ("true", "t", "y", "1")
         failures = complain(head.call(Wait((id,)))) if block else []
-    return (failures[0].exit_code or 1) if failures else 0
-
-
-def _add_options(parser: argparse.ArgumentParser) -> None:
-    """Each option adds its settings to one list, so that the later of two wins."""
-
-    def add(flag: str, text: str, **how: Any) -> None:
-        parser.add_argument(
-            flag, dest="settings", default=[], help=text or argparse.SUPPRESS, **how
-        )
-
-    def valued(flag: str, text: str, read: Callable[[str], Settings]) -> None:
-        add(flag, text, action="append", type=argument(read), metavar="VALUE")
-
-    valued("-l", "as nodes=2:ppn=4,walltime=1:00:00 or select=2:ncpus=4", _resources)
-    valued("-v", "variables, as A=1,B=2", lambda text: {"Variable_List": text})
-    valued("-W", "depend=afterok:ID[:ID], block=true or umask=027", _others)
-    for flag, (name, text) in ATTRIBUTES.items():
-        valued(flag, text, _setter(name))
-    for flag, (settings, text) in SWITCHES.items():
-        add(flag, text, action="append_const", const=settings)
-
-
-def _setter(name: str) -> Callable[[str], Settings]:
-    is_path = name.endswith("_Path") or name in OWN
-    return lambda text: {name: text if is_path else typed(text)}
-
-
-def _resources(text: str) -> Settings:
-    settings = {}
-    for name, value in split_list(typed(text)):
-        if not value:
-            raise Refusal(f"{name!r} has no value; write it like nodes=2,walltime=1:00:00")
-        settings[RESOURCE + pbs_leniency.resource_name(name)] = value.strip()
-    return settings
-
-
-def _others(text: str) -> Settings:
-    settings: Settings = {}
-    for name, value in split_list(typed(text)):
-        if value is not None:
-            settings[name] = value
-        elif "depend" in settings:
-            settings["depend"] += f",{name}"
-        else:
-            raise Refusal(f"{name!r} has no value; write it like depend=afterok:12")
-    return settings
-
-
-def _merged(*layers: Settings) -> Settings:
-    merged: Settings = {}
-    for layer in layers:
-        if not isinstance(layer, dict):  # argparse gives an empty list for `-N--`
-            raise Refusal("`--` cannot be an option's value")
-        for name, value in layer.items():
-            adds = name in ("Variable_List", "depend") and name in merged
-            merged[name] = f"{merged[name]},{value}" if adds else value
-    return merged
+    return exit_status(failures)
 
 
 def _script(path: str, prefix: str) -> tuple[bytes, Settings]:
@@ -160,16 +69,16 @@ def _script(path: str, prefix: str) -> tuple[bytes, Settings]:
     except OSError as error:
         raise Refusal(f"cannot read {name}: {error.strerror}") from error
     parser = _DirectiveParser(add_help=False, allow_abbrev=False)
-    _add_options(parser)
+    add_options(parser)
     layers = [{"Job_Name": typed(os.path.basename(name))}]
     for place, words in pbs_script.directives(script, name, prefix):
         try:
-            layers.append(_merged(*parser.parse_args(words).settings))
+            layers.append(merged(*parser.parse_args(words).settings))
             # Tried alone, so that a refusal names its line.
             pbs_request.apply(Submit((), b"", {}), _of_job(pbs_leniency.sift(layers[-1])[0]))
         except Refusal as refusal:
             raise Refusal(f"{place}: {' '.join(words)[:60]}: {refusal}") from refusal
-    return script, _merged(*layers)
+    return script, merged(*layers)
 
 
 def _of_job(settings: Settings) -> Settings:
@@ -186,7 +95,7 @@ def _submission(login: Login, command: list[str], script: bytes, settings: Setti
         environment | _origins(login),
         script,
         login.umask,
-        partition=typed(os.environ.get("PSE_PARTITION", "")).strip(),
+        partition=preferred_partition(),
         priority=priority(None),
         pref_comm=tuple(preferred_media()),
     )

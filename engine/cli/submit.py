@@ -4,8 +4,8 @@ import argparse
 import os
 import re
 
-from engine.cli.common import argument
-from engine.cli.wait import Patient, complain
+from engine.cli.common import argument, word_list
+from engine.cli.waiting import Patient, complain, exit_status
 from engine.model.base import Refusal
 from engine.model.job_requests import Submit, Wait
 from engine.model.text import typed
@@ -26,11 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-R", dest="requirement", default=[], action="append", type=typed,
         help="as 'select[ssd] rusage[gpu=2] order[scratch]'")  # fmt: skip
     add("--array", default="", type=typed, metavar="RANGE", help="as 1-100 or 1,5,10-50:10")
-    add("--after", default=[], action="extend", type=_words, metavar="ID",
+    add("--after", default=[], action="extend", type=word_list, metavar="ID",
         help="start only once these jobs have succeeded")  # fmt: skip
     add("--hold", action="store_true", help="wait for `pse release`")
     add("-o", "--output", default="", metavar="FILE", help="default: kept for `pse log`")
-    add("--pref-comm", type=_words, metavar="MEDIA", help="default: $PSE_PREF_COMM")
+    add("--pref-comm", type=word_list, metavar="MEDIA", help="default: $PSE_PREF_COMM")
     add("--wait", action="store_true", help="wait for the job, and exit with its status")
     add("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     parser.set_defaults(misuse=parser.error)
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
             login.environment,
             umask=login.umask,
             name=args.name,
-            partition=args.partition or _variable("PSE_PARTITION"),
+            partition=args.partition or preferred_partition(),
             nodes=args.nodes or "",
             pmem=args.pmem,
             exclusive=args.exclusive,
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         id = head.client.call(submit)  # never asked twice: that might make two jobs
         print(id, flush=True)
         failures = complain(head.call(Wait((id,)))) if args.wait else []
-    return (failures[0].exit_code or 1) if failures else 0
+    return exit_status(failures)
 
 
 def _nodes(text: str) -> str:
@@ -74,17 +74,17 @@ def _nodes(text: str) -> str:
     return spec
 
 
-def _words(text: str) -> list[str]:
-    return typed(text).replace(",", " ").split()
-
-
 def _variable(name: str) -> str:
     return typed(os.environ.get(name, "")).strip()
 
 
+def preferred_partition() -> str:
+    return _variable("PSE_PARTITION")
+
+
 def preferred_media() -> list[str]:
     """Inside a job the variable says what that job was given, not what the user prefers."""
-    return [] if "PSE_JOB_ID" in os.environ else _words(_variable("PSE_PREF_COMM"))
+    return [] if "PSE_JOB_ID" in os.environ else word_list(_variable("PSE_PREF_COMM"))
 
 
 def priority(given: int | None) -> int | None:
