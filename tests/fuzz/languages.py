@@ -62,7 +62,7 @@ def node_specs(text):
 @target("2:ncpus=4:mpiprocs=2:mem=1gb:ngpus=1:ssd=true\nscatter", "host=n1+1:ompthreads=2\npack")
 def select_chunks(text):
     select, _, place = text.partition("\n")
-    msgpack.encode(chunks.parse(select, place))
+    assert 0 < spec.slots(chunks.parse(select, place).parts) <= spec.SLOT_LIMIT
 
 
 @target("1-100", "1,5, 10-50:10")

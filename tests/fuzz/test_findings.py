@@ -40,6 +40,14 @@ FINDINGS = {
             b"Server periodic hook encountered errors: " + b"1" * 5_000
         ),
     ),
+    "more memory than can cross the wire": (
+        "slurm_listings",
+        lambda: b"n1|mixed|3/1/0/4||92233720368547758085|1|||||",
+    ),
+    "more CPUs than can cross the wire": (
+        "pbs_listings",
+        lambda: b"Resv ID: R1\nresv_nodes = (n1:ncpus=92233720368547758082)",
+    ),
     "no task on any host": ("mpi_hosts", lambda: b"n1 0"),
     "very many task counts": ("mpi_hosts", lambda: b"n1 " + b"1(x999999)," * 1_000),
     "a line continued very often": ("qmgr_language", lambda: b"a\\\n" * M),

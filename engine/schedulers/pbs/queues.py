@@ -151,7 +151,7 @@ class Reservations(Poller):
 def _reservation(id: str, values: Attributes) -> Reservation:
     slots: Counter[str] = Counter()
     for host, cpus in re.findall(
-        r"[(+]([^:()+]+):[^+)]*?ncpus=(\d+)", values.get("resv_nodes", "")
+        r"[(+]([^:()+]+):[^+)]*?ncpus=(\d{1,12})\b", values.get("resv_nodes", "")
     ):
         slots[host] += int(cpus)
     return Reservation(

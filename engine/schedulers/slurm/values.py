@@ -29,7 +29,7 @@ def names(text: str) -> tuple[str, ...]:
 
 def number(text: str) -> float | None:
     """Also for times, which are asked for in epoch seconds. Words such as `N/A` are None."""
-    return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
+    return float(text) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text) else None
 
 
 @lru_cache(maxsize=1024)
