@@ -11,7 +11,7 @@ from engine.model.hook_messages import (
     HostLine,
     HostLook,
     Look,
-    RunOnHost,
+    RunHookThere,
     Sight,
 )
 from engine.runtime.agent import Agent, Duty
@@ -37,8 +37,8 @@ class HookDuty(Duty):
     def expect(self, message: ExpectHooks) -> None:
         self._sandbox.warm()
 
-    @handles(RunOnHost)
-    async def run(self, question: RunOnHost) -> Ending:
+    @handles(RunHookThere)
+    async def run(self, question: RunHookThere) -> Ending:
         head, host, run = self.agent.head, question.host, question.order.run
 
         async def look(wanted: Look) -> Sight:

@@ -15,7 +15,7 @@ from engine.hooks.reading import Reader, RunningJobs
 from engine.hooks.sandbox import Sandbox
 from engine.hooks.transcript import Transcript
 from engine.model.base import Refusal
-from engine.model.hook_messages import Delta, Ending, Occasion, Order, RunOnHost
+from engine.model.hook_messages import Delta, Ending, Occasion, Order, RunHookThere
 from engine.model.hooks import Edit, Hook, HookRun, ReadHook, RunReport
 from engine.runtime.hub import Hub
 
@@ -135,7 +135,7 @@ class Runs:
             return await self.sandbox.run(order, run.reader.look, run.transcript.say)
         try:
             async with asyncio.timeout(order.hook.alarm + AGENT_GRACE_SECONDS):
-                return await self._hub.agents.ask(RunOnHost(host, order))
+                return await self._hub.agents.ask(RunHookThere(host, order))
         except Refusal as refusal:
             return Ending("error", str(refusal))
         except TimeoutError:

@@ -88,7 +88,7 @@ class ExpectHooks(Message, frozen=True):
     """So that the first run does not wait for Python to start."""
 
 
-class RunOnHost(Question[Ending], frozen=True):
+class RunHookThere(Question[Ending], frozen=True):
     order: Order
 
 
