@@ -1,7 +1,7 @@
 """A job's resource requirement: `select[ssd && scratch>10] rusage[gpu=2:matlab=1] order[scratch]`.
 
 requirement = parse(text)            # hashable; raises Refusal, naming the column
-requirement.selects(values.get)      # may a host with these values take the job?
+requirement.select[0].holds(get)     # false too where the host lacks the resource
 requirement.rusage                   # (("gpu", 2.0), ("matlab", 1.0))
 requirement.order                    # (("scratch", False),)
 """
@@ -88,14 +88,6 @@ class Requirement(Record, frozen=True):
     select: tuple[Test | Logic, ...] = ()  # all must hold
     rusage: tuple[tuple[str, float], ...] = ()  # each name, once, and the amount to reserve
     order: tuple[tuple[str, bool], ...] = ()  # each name, and whether `-` puts the worst first
-
-    def selects(self, lookup: Lookup) -> bool:
-        """A comparison with a resource that the host lacks is false."""
-        return all(term.holds(lookup) for term in self.select)
-
-    def unmet(self, lookup: Lookup) -> str:
-        """The first condition that fails, as `scratch>10`, or "" if the host is selected."""
-        return next((str(term) for term in self.select if not term.holds(lookup)), "")
 
     @property
     def selected_names(self) -> frozenset[str]:

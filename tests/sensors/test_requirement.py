@@ -10,12 +10,16 @@ from engine.sensors.requirement import parse
 HOST = {"ssd": True, "scratch": 81.0, "idle": 0.0, "network": "IB", "version": "1.10"}
 
 
+def unmet(requirement, values):
+    return [str(term) for term in requirement.select if not term.holds(values.get)]
+
+
 def test_every_section():
     requirement = parse("select[ssd && scratch>10] rusage[gpu=2:matlab=1] ORDER [scratch:-heat]")
     assert requirement.rusage == (("gpu", 2), ("matlab", 1))
     assert requirement.order == (("scratch", False), ("heat", True))
     assert requirement.names == {"ssd", "scratch", "gpu", "matlab", "heat"}
-    assert requirement.unmet({"ssd": True, "scratch": 3.0}.get) == "scratch>10"
+    assert unmet(requirement, {"ssd": True, "scratch": 3.0}) == ["scratch>10"]
 
 
 @pytest.mark.parametrize(
@@ -29,7 +33,7 @@ def test_every_section():
     ],
 )
 def test_selection(condition, holds):
-    assert parse(f"select[{condition}]").selects(HOST.get) is holds
+    assert (not unmet(parse(f"select[{condition}]"), HOST)) is holds
     assert parse(condition) == parse(f"select[{condition}]")
 
 
@@ -62,7 +66,7 @@ def test_any_text_gives_a_requirement_or_a_located_error(text):
     except Refusal as refusal:
         assert "column" in str(refusal)
     else:
-        assert requirement.selects(HOST.get) == (not requirement.unmet(HOST.get))
+        assert all(term.holds(HOST.get) in (True, False) for term in requirement.select)
 
 
 CONDITIONS = st.recursive(
@@ -77,4 +81,4 @@ CONDITIONS = st.recursive(
 @given(CONDITIONS)
 def test_logic_agrees_with_python(text):
     python = text.replace("&&", "and").replace("||", "or").replace("!", "not ")
-    assert parse(text).selects(HOST.get) == bool(eval(python, dict(HOST)))
+    assert (not unmet(parse(text), HOST)) == bool(eval(python, dict(HOST)))
