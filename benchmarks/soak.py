@@ -55,7 +55,8 @@ def note_ends(cluster: Cluster, ends: dict[str, Job]) -> bool:
     """Whether any of the soak's jobs is still to end."""
     with cluster.client() as client:
         live = [job for job in client.read(Job) if job.state not in ENDED and job.name == "soak"]
-        ends |= {job.id: job for job in client.call(JobHistory(2_000))}
+        # All of it: once the clock has been set back, the latest ends are not the last.
+        ends |= {job.id: job for job in client.call(JobHistory())}
     return bool(live)
 
 
