@@ -29,7 +29,7 @@ WAITING = 10_000
 # added, so that takes it many minutes.
 PUEUE_GROWTH = 33
 ROUNDS = 7
-STARTS = 21
+STARTS = 61  # pueue polls, so its median needs many
 
 
 class Ours(Queue):

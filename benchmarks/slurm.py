@@ -121,6 +121,7 @@ def large_log() -> Result:
     with sandbox.Sandbox() as slurm:
         slurm.sbatch("-J", "talker", script=f"{script}; touch written; sleep 600")
         sandbox.until((slurm.work / "written").exists)
+        os.sync()  # or whoever goes first competes with the writing
         start = prefix(slurm.root)
         ours = opening_a_log([*start, *OURS], "o")
         # lazyslurm opens the first job's log by itself.
