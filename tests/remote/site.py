@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.cluster import running
 from tests.support.waiting import until
 
 SOURCE = Path(__file__).parents[2]
@@ -118,7 +119,7 @@ class Machine:
         return found
 
     def kill_daemons(self):
-        [daemons] = [p for p in self.processes() if "engine.head" in p.cmdline()]
+        [daemons] = running("engine.head", self.processes())
         daemons.kill()
         until(lambda: daemons not in self.processes())
 

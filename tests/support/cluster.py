@@ -101,3 +101,13 @@ def alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def running(module, processes):
+    """Those that run one of our modules. Any other may end while it is looked at."""
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if module in process.cmdline():
+                found.append(process)
+    return found
