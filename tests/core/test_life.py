@@ -14,7 +14,7 @@ from engine import farm
 from engine.cli.main import COMMANDS, main
 from engine.model.folder import Folder
 from engine.model.machine import this_host
-from tests.support.cluster import BIN, Cluster, alive, running
+from tests.support.cluster import BIN, Cluster, alive, of_module
 
 
 def test_up_status_and_down(cluster):
@@ -56,7 +56,7 @@ def test_the_personal_cluster_starts_once_however_many_ask(cluster, tmp_path, mo
 
     assert {client.welcome.cluster for client in clients} == {"personal"}
     assert [host["name"] for host in cluster.json("hosts")] == [this_host()]
-    assert len(running("engine.head", cluster.processes())) == 1
+    assert len(of_module("engine.head", cluster.processes())) == 1
 
 
 def test_daemons_in_a_console_serve_other_terminals_and_can_be_kept(cluster):

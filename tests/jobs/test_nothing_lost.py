@@ -17,7 +17,7 @@ from engine.model.job_requests import Cancel, JobHistory, Wait
 from engine.model.jobs import Job
 from engine.model.session import Daemon
 from tests.jobs.lab import ONE_HOST, ended, job, output, running, shell, site
-from tests.support.cluster import Cluster, alive, running
+from tests.support.cluster import Cluster, alive, of_module
 from tests.support.waiting import until
 
 KILLS = 50
@@ -118,7 +118,7 @@ def test_jobs_are_reported_truly_when_the_keeper_is_killed(cluster, tmp_path):
         pid = running(client, first).pid
 
         def keepers():
-            named = running("engine.keeper", cluster.processes())
+            named = of_module("engine.keeper", cluster.processes())
             return [p for p in named if p.parent() not in named]
 
         [keeper] = keepers()

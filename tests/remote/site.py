@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.cluster import running
+from tests.support.cluster import of_module
 from tests.support.waiting import until
 
 SOURCE = Path(__file__).parents[2]
@@ -119,7 +119,7 @@ class Machine:
         return found
 
     def kill_daemons(self):
-        [daemons] = running("engine.head", self.processes())
+        [daemons] = of_module("engine.head", self.processes())
         daemons.kill()
         until(lambda: daemons not in self.processes())
 

@@ -103,7 +103,7 @@ def alive(pid):
         return False
 
 
-def running(module, processes):
+def of_module(module, processes):
     """Those that run one of our modules. Any other may end while it is looked at."""
     found = []
     for process in processes:
